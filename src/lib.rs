@@ -22,6 +22,8 @@ pub mod providers;
 
 pub mod cluster;
 
+pub mod driver_image;
+
 pub mod engine;
 
 pub mod cli;

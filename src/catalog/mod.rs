@@ -2,10 +2,12 @@
 
 pub mod addons;
 mod arch;
+pub mod aws;
 pub mod builds;
 mod checksum;
 pub mod distributions;
 pub mod driver;
+pub mod driver_image;
 pub mod gpu_addons;
 pub mod kubernetes;
 mod os;

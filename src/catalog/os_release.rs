@@ -19,7 +19,8 @@ impl OsRelease {
         Self(fields.collect())
     }
 
-    fn field(&self, key: &str) -> &str {
+    /// Empty where it is absent.
+    pub fn field(&self, key: &str) -> &str {
         self.0.get(key).map_or("", String::as_str)
     }
 

@@ -27,6 +27,11 @@ pub enum Format {
     Json,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Stage {
+    Machines,
+}
+
 #[derive(Debug, Args)]
 pub struct FileOption {
     /// The cluster file, or - for standard input [default: ./sheerleg.yaml]
@@ -48,7 +53,7 @@ pub struct Which {
 pub enum Command {
     /// Write a short, commented starter file
     Init {
-        /// local or ssh
+        /// local, ssh or aws
         #[arg(long, default_value = "local")]
         provider: String,
 
@@ -89,6 +94,10 @@ pub enum Command {
         /// Do not ask before destroying or rebooting anything
         #[arg(short, long)]
         yes: bool,
+
+        /// Stop once the machines answer, with nothing installed
+        #[arg(long, value_enum, value_name = "STAGE")]
+        until: Option<Stage>,
     },
 
     /// Prove that the cluster works
@@ -163,6 +172,13 @@ pub enum Command {
         force: bool,
     },
 
+    /// Remove clusters on AWS that have expired, or a VPC with all that is in it
+    Cleanup(super::cloud::Cleanup),
+
+    /// The GPU Operator's driver image for SLES
+    #[command(subcommand)]
+    DriverImage(super::driver_image::Command),
+
     /// The operating systems that sheerleg knows
     #[command(subcommand)]
     Os(OsCommand),
@@ -180,4 +196,6 @@ pub enum OsCommand {
     List,
     /// Show what sheerleg uses on one
     Describe { id: Os },
+    /// Print its newest AMI
+    Ami(super::cloud::Ami),
 }

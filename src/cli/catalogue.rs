@@ -32,7 +32,7 @@ pub(super) fn init(shell: &Shell, provider: &str, os: &Os, file: &FileOption) ->
     Ok(Exit::Done)
 }
 
-pub(super) fn os(shell: &Shell, command: &OsCommand) -> Ending {
+pub(super) async fn os(shell: &Shell, command: &OsCommand) -> Ending {
     match command {
         OsCommand::List => {
             let all: Vec<_> = Os::all().iter().map(|os| json!(os)).collect();
@@ -41,6 +41,7 @@ pub(super) fn os(shell: &Shell, command: &OsCommand) -> Ending {
             shell.output.result(&json!({"os": all}), |_| render::table(&columns, &all))?;
         }
         OsCommand::Describe { id } => shell.output.result(id, describe)?,
+        OsCommand::Ami(arguments) => return super::cloud::ami(shell, arguments).await,
     }
     Ok(Exit::Done)
 }

@@ -2,10 +2,11 @@
 
 use std::io::{IsTerminal, Write};
 
-use super::args::Which;
+use super::args::{Stage, Which};
 use super::load::Loaded;
 use super::output::note;
 use super::{Ending, Error, Exit, Shell, render, until_interrupted};
+use crate::engine::Until;
 use crate::failure::Failure;
 use crate::spec::Inputs;
 
@@ -52,11 +53,12 @@ pub(super) async fn plan(
     unless_failed(report.errors, exit)
 }
 
-pub(super) async fn up(shell: &Shell, which: &Which, yes: bool) -> Ending {
+pub(super) async fn up(shell: &Shell, which: &Which, yes: bool, until: Option<Stage>) -> Ending {
+    let until = until.map_or(Until::Verified, |Stage::Machines| Until::Machines);
     let loaded = Loaded::buildable(which)?;
     shell.display.narrate();
     let ask = async |deed: &str| if yes { Ok(()) } else { confirm(shell, deed).await };
-    let report = until_interrupted(loaded.engine(shell)?.up(ask)).await?;
+    let report = until_interrupted(loaded.engine(shell)?.up(until, ask)).await?;
     shell.display.clear();
     shell.output.result(&report, render::up)?;
     unless_failed(report.errors, Exit::Done)

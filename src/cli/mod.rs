@@ -2,8 +2,10 @@
 
 mod args;
 mod catalogue;
+mod cloud;
 mod daily;
 mod diagnose;
+mod driver_image;
 mod lifecycle;
 mod load;
 mod output;
@@ -80,14 +82,16 @@ pub fn main() -> ExitCode {
 async fn run(shell: &Shell, command: Command) -> Ending {
     match command {
         Command::Init { provider, os, file } => catalogue::init(shell, &provider, &os, &file),
-        Command::Os(command) => catalogue::os(shell, &command),
+        Command::Os(command) => catalogue::os(shell, &command).await,
+        Command::Cleanup(arguments) => cloud::cleanup(shell, &arguments).await,
+        Command::DriverImage(command) => driver_image::run(shell, &command).await,
         Command::Schema => catalogue::schema(shell),
         Command::Completions { shell: kind } => catalogue::completions(shell, kind),
         Command::Check(which) => lifecycle::check(shell, &which),
         Command::Plan { which, offline, script, exit_code } => {
             lifecycle::plan(shell, &which, offline, script, exit_code).await
         }
-        Command::Up { which, yes } => lifecycle::up(shell, &which, yes).await,
+        Command::Up { which, yes, until } => lifecycle::up(shell, &which, yes, until).await,
         Command::Verify(which) => lifecycle::verify(shell, &which).await,
         Command::Down { which, yes, force } => lifecycle::down(shell, &which, yes, force).await,
         Command::Status(which) => daily::status(shell, &which).await,

@@ -65,7 +65,9 @@ pub(super) fn up(report: &Report) -> String {
     let name = &report.cluster;
     let mut lines: Vec<String> = report.verify.iter().map(verification).collect();
     let (behind, done): (Vec<&NodeReport>, Vec<_>) = report.nodes.iter().partition(|node| node.unfinished);
-    if report.errors.is_empty() {
+    if report.nodes.is_empty() {
+        lines.push(format!("{name} is not up"));
+    } else if report.errors.is_empty() {
         lines.push(format!("{name} is up: {}, {}", count(done.len(), "node"), count(report.changes, "change")));
     } else if behind.is_empty() {
         lines.push(format!("{name} is not working, though its nodes are set up"));
@@ -73,6 +75,10 @@ pub(super) fn up(report: &Report) -> String {
         let names: Vec<&str> = behind.iter().map(|node| node.name.as_str()).collect();
         let all = count(report.nodes.len(), "node");
         lines.push(format!("{name} is not up: {} of {all} done; not done: {}", done.len(), names.join(", ")));
+    }
+    if !report.billed.is_empty() {
+        lines.push(format!("These still run, and are billed until `sheerleg down {name}`:"));
+        lines.extend(report.billed.iter().map(|line| format!("  {}", printable(line))));
     }
     lines.extend(
         report.needs_tunnel.then(|| format!("  sheerleg tunnel {name} &    # only SSH reaches its API from here")),

@@ -26,11 +26,11 @@ pub use kubeconfig::kubeconfig;
 pub use step::{Step, prefetch, steps};
 pub use verify::{Check, Outcome, Patience, Verification, cuda, verify, verify_within};
 
-use crate::spec::{Node, Role, Spec};
+use crate::spec::{Node, Spec};
 
 /// The file's nodes that join the cluster.
 fn members(spec: &Spec) -> Vec<Node> {
-    spec.nodes().into_iter().filter(|node| node.pool.role != Role::Infra).collect()
+    spec.nodes().into_iter().filter(|node| node.pool.role.is_member()).collect()
 }
 
 /// rustls wants its provider named once in a process; a second call is refused, harmlessly.

@@ -43,16 +43,23 @@ struct Edits {
 
 impl NodeMarks {
     /// The pool's own labels win over `labels`.
-    pub fn of(node: &spec::Node, cluster_has_workers: bool, mut labels: BTreeMap<String, String>) -> Self {
+    pub fn of(node: &spec::Node, control_planes_are_dedicated: bool, mut labels: BTreeMap<String, String>) -> Self {
         let is_control_plane = node.pool.role == Role::ControlPlane;
         labels.extend(node.pool.labels.clone());
         let mut taints: Vec<_> = node.pool.taints.iter().map(from_file).collect();
         if !is_control_plane {
             labels.entry(WORKER_LABEL.into()).or_default();
-        } else if cluster_has_workers && !taints.iter().any(|taint| slot(taint) == slot(&control_plane_taint())) {
+        } else if control_planes_are_dedicated
+            && !taints.iter().any(|taint| slot(taint) == slot(&control_plane_taint()))
+        {
             taints.insert(0, control_plane_taint());
         }
-        Self { node: node.name.clone(), labels, taints, takes_workloads: is_control_plane && !cluster_has_workers }
+        Self {
+            node: node.name.clone(),
+            labels,
+            taints,
+            takes_workloads: is_control_plane && !control_planes_are_dedicated,
+        }
     }
 
     pub fn id(&self) -> String {

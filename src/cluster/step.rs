@@ -7,7 +7,7 @@ use super::node_marks::NodeMarks;
 use super::{Addon, Api, Context, Package, cni};
 use crate::change::{Change, StepReport};
 use crate::failure::Result;
-use crate::spec::{Cni, Endpoint, Mirrors, Role, Spec};
+use crate::spec::{Cni, Endpoint, Mirrors, Spec};
 
 #[derive(Debug, Clone)]
 pub struct Step(Kind);
@@ -32,12 +32,12 @@ pub fn steps(spec: &Spec, api_endpoint: &Endpoint, gpus: &[GpuNode]) -> Vec<Step
         Kind::Network { choice: kubernetes.cni, addon: Box::new(addon), mirrors: spec.mirrors.clone() }
     });
     let members = super::members(spec);
-    let has_workers = members.iter().any(|node| node.pool.role == Role::Worker);
+    let dedicated = !spec.control_planes_take_workloads();
     let stack = Stack::of(spec, gpus);
     let gpus: HashMap<&str, &GpuNode> = gpus.iter().map(|gpu| (gpu.node.name.as_str(), gpu)).collect();
     let marks = members.iter().map(|node| {
         let gpu_labels = stack.as_ref().map(|stack| stack.labels(gpus.get(node.name.as_str()).copied()));
-        Kind::Node(NodeMarks::of(node, has_workers, gpu_labels.unwrap_or_default()))
+        Kind::Node(NodeMarks::of(node, dedicated, gpu_labels.unwrap_or_default()))
     });
     let mut kinds: Vec<Kind> = network.into_iter().chain(marks).collect();
     kinds.extend(stack.map(|stack| match stack {

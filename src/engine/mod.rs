@@ -5,6 +5,7 @@ mod converge;
 mod course;
 mod diagnose;
 mod down;
+mod gpu;
 mod graph;
 mod plan;
 mod preflight;
@@ -23,6 +24,7 @@ pub use down::Removal;
 pub use plan::Plan;
 pub use report::{NodeReport, Report};
 pub use status::{NodeState, Status};
+pub use up::Until;
 
 use crate::cluster::Context;
 use crate::failure::{Failure, Result};

@@ -7,13 +7,13 @@ use futures::{StreamExt, stream};
 use super::survey::{Member, Purpose};
 use super::{Engine, NodeReport, Report};
 use crate::change::{Change, StepReport};
-use crate::cluster::{self, GpuNode};
+use crate::cluster;
 use crate::failure::{Failure, Result};
 use crate::host::{self, Planned};
 use crate::progress::{CLUSTER, Event};
 use crate::providers::Survey;
 use crate::recipes::{self, Peer, Site, Topology};
-use crate::spec::{Inputs, Role};
+use crate::spec::Inputs;
 use crate::state::{NodeRecord, Record};
 
 pub struct Plan {
@@ -23,6 +23,7 @@ pub struct Plan {
     pub(super) provider_steps: Vec<StepReport>,
     /// Until they are probed, as for a new cluster.
     pub(super) cluster_steps: Vec<(cluster::Step, Change)>,
+    pub(super) gpu_steps: Vec<StepReport>,
     /// What must be put right before anything is changed.
     pub(super) objections: Vec<Failure>,
 }
@@ -30,7 +31,7 @@ pub struct Plan {
 impl Engine<'_> {
     /// For fresh machines, with no network and no credentials.
     pub async fn plan_offline(&self) -> Result<Plan> {
-        if let Some(pool) = self.spec.pools.iter().find(|pool| pool.os.is_none()) {
+        if let Some(pool) = self.spec.pools.iter().find(|pool| pool.expected_os().is_none()) {
             return Err(Failure::usage(format!("pool {} has no `os`", pool.name))
                 .cause("an offline plan cannot ask the machines")
                 .cure("set the pool's `os`, or plan without --offline"));
@@ -44,6 +45,7 @@ impl Engine<'_> {
         self.refuse_another_provider(record.as_ref())?;
         let survey = self.provider.survey(&self.nodes, self.work.parallel).await?;
         let mut plan = self.compare(survey, record.as_ref(), Purpose::Looking).await?;
+        plan.objections.extend(self.provider.preflight(&self.nodes).await?);
         if plan.topology.leader().is_some_and(|leader| leader.joined)
             && let Err(failure) = self.probe_cluster(&mut plan).await
         {
@@ -69,8 +71,9 @@ impl Engine<'_> {
     pub(super) async fn compare(&self, survey: Survey, record: Option<&Record>, purpose: Purpose) -> Result<Plan> {
         let inputs = Inputs::read(self.spec)?;
         let mut members = self.meet(survey.machines, purpose).await;
-        let topology = self.topology(&members, record);
-        let objections = self.preflight(&members, &topology, record);
+        let topology = self.topology(&members, record).behind(survey.balancer);
+        let mut objections = self.preflight(&members, &topology, record);
+        objections.extend(self.missing_driver_images(&members).await);
         let created_by_us = self.provider.creates_machines();
         let site = Site { spec: self.spec, topology: &topology, inputs: &inputs, created_by_us };
         stream::iter(&mut members).for_each_concurrent(self.work.parallel, |member| self.probe(&site, member)).await;
@@ -80,29 +83,13 @@ impl Engine<'_> {
         let cluster_steps = cluster_steps.map(|step| (step, Change::CREATE)).collect();
         Ok(Plan {
             cluster: self.spec.name.clone(),
+            gpu_steps: self.gpu_steps(&members),
             members,
             topology,
             provider_steps: survey.steps,
             cluster_steps,
             objections,
         })
-    }
-
-    pub(super) fn gpus_in_cluster(&self, members: &[Member]) -> Vec<GpuNode> {
-        members.iter().filter(|member| member.node.pool.role != Role::Infra).filter_map(|m| self.gpu_node(m)).collect()
-    }
-
-    pub(super) fn gpu_node(&self, member: &Member) -> Option<GpuNode> {
-        let (spec, node) = (self.spec, &member.node);
-        match &member.facts {
-            Some(facts) => Some(GpuNode {
-                gpu: recipes::gpu_of(spec, node, facts)?.clone(),
-                cdi: recipes::toolkit::pods_can_use_cdi(spec, node, Some(facts)),
-                node: node.clone(),
-            }),
-            // A machine that does not answer is taken to be what the file says, so that the others' pods stay as they are.
-            None => GpuNode::as_in_file(spec, node),
-        }
     }
 
     fn topology(&self, members: &[Member], record: Option<&Record>) -> Topology {
@@ -170,7 +157,7 @@ impl Plan {
         Report::new(
             &self.cluster,
             self.members.iter().map(node).collect(),
-            self.provider_steps.iter().cloned().chain(cluster_steps).collect(),
+            self.provider_steps.iter().cloned().chain(cluster_steps).chain(self.gpu_steps.iter().cloned()).collect(),
             failures.cloned().collect(),
         )
     }

@@ -22,6 +22,9 @@ pub struct Report {
     /// The kubeconfig works only while `sheerleg tunnel` runs.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub needs_tunnel: bool,
+    /// After a failure, what still exists and costs money.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub billed: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<Failure>,
 }
@@ -52,6 +55,7 @@ impl Report {
             verify: None,
             kubeconfig: None,
             needs_tunnel: false,
+            billed: Vec::new(),
             errors,
         }
     }

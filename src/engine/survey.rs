@@ -40,13 +40,15 @@ impl Engine<'_> {
             let mut member =
                 Member { node: node.clone(), machine_step, link: None, facts: None, steps: Vec::new(), failure: None };
             match presence {
-                Presence::Absent if node.pool.os.is_none() => {
+                Presence::Absent if node.pool.expected_os().is_none() => {
                     self.warn(
                         &node.name,
                         "there is no machine yet and its pool has no `os`, so what it needs is not known",
                     );
                 }
-                Presence::Absent => member.facts = node.pool.os.as_ref().map(|os| self.provider.fresh_facts(node, os)),
+                Presence::Absent => {
+                    member.facts = node.pool.expected_os().map(|os| self.provider.fresh_facts(node, os))
+                }
                 Presence::Stopped => {
                     self.warn(&node.name, "the machine is stopped, so what else it needs is not known")
                 }

@@ -12,15 +12,27 @@ use crate::progress::{CLUSTER, Event};
 use crate::spec::Inputs;
 use crate::state::{Lock, NodeRecord, Phase, Record};
 
+/// Where `up` stops.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// They answer, and nothing is installed on them.
+    Machines,
+    Verified,
+}
+
 impl Engine<'_> {
     /// Failures on nodes are in the report. An `Err` is one that stopped the run before any node was looked at.
     ///
     /// `confirm` is given what would be done to machines that existed, and refuses with an `Err`.
-    pub async fn up(&self, confirm: impl AsyncFn(&str) -> Result<()>) -> Result<Report> {
+    pub async fn up(&self, until: Until, confirm: impl AsyncFn(&str) -> Result<()>) -> Result<Report> {
         let lock = self.store.lock("up")?;
         let previous = self.store.load()?;
         self.refuse_another_provider(previous.as_ref())?;
         self.check_inputs().await?;
+        let objections = self.provider.preflight(&self.nodes).await?;
+        if !objections.is_empty() {
+            return Ok(Report::new(&self.spec.name, Vec::new(), Vec::new(), objections));
+        }
         let new = || Record::new(&self.spec.name, self.spec.provider.name(), self.source.clone());
         let mut record = previous.clone().unwrap_or_else(new);
         record.phase = Phase::Converging;
@@ -45,8 +57,12 @@ impl Engine<'_> {
             return Ok(refusal(&plan));
         }
 
-        if let Some(deed) = reboots(&plan) {
-            confirm(&deed).await?;
+        if until == Until::Machines {
+            return self.stop_at_machines(plan, &mut record, &lock);
+        }
+        let deeds: Vec<String> = reboots(&plan).into_iter().chain(self.gpu_deed(&plan)).collect();
+        if !deeds.is_empty() {
+            confirm(&deeds.join(", and ")).await?;
         }
         self.note_nodes(&mut record, &plan);
         self.store.save(&mut record, &lock)?;
@@ -61,9 +77,18 @@ impl Engine<'_> {
     async fn check_inputs(&self) -> Result<()> {
         Inputs::read(self.spec)?;
         Inputs::require_secrets(self.spec)?;
-        self.spec.ssh.sudo_password.as_ref().map(|secret| secret.reveal()).transpose()?;
         self.progress().report(CLUSTER, Event::Doing("check the downloads"));
         cluster::prefetch(self.spec, &self.downloads()).await
+    }
+
+    fn stop_at_machines(&self, mut plan: Plan, record: &mut Record, lock: &Lock) -> Result<Report> {
+        self.note_nodes(record, &plan);
+        plan.members.iter_mut().for_each(|member| member.steps.clear());
+        (plan.cluster_steps, plan.gpu_steps) = Default::default();
+        let report = plan.report();
+        record.phase = if report.errors.is_empty() { Phase::Created } else { Phase::Failed };
+        self.store.save(record, lock)?;
+        Ok(report)
     }
 
     fn give_up(&self, record: &mut Record, lock: &Lock) -> Result<()> {
@@ -126,6 +151,9 @@ impl Engine<'_> {
         if let Some(access) = &converged.access {
             report.kubeconfig = Some(self.store.kubeconfig_path().display().to_string());
             report.needs_tunnel = access.needs_tunnel();
+            if report.errors.is_empty() {
+                report.errors.extend(self.settle_gpus(plan, access).await.err());
+            }
         }
         if report.errors.is_empty() {
             report.verify = self.verify_members(&plan.members, converged.access.as_ref()).await;

@@ -1,9 +1,11 @@
 //! Makes, finds and removes machines.
 
+pub mod aws;
 mod key;
 mod local;
 mod ssh;
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 use futures::future::LocalBoxFuture;
@@ -25,6 +27,8 @@ pub struct Machine {
     pub api: Option<Endpoint>,
     /// From the metadata of its image.
     pub image_os: Option<Os>,
+    /// What its provider knows it by: `instanceId`, `publicDnsName` and the like.
+    pub properties: BTreeMap<&'static str, String>,
 }
 
 #[derive(Debug, Clone)]
@@ -42,6 +46,8 @@ pub struct Survey {
     pub steps: Vec<StepReport>,
     /// For each node, in order.
     pub machines: Vec<(Presence, Option<StepReport>)>,
+    /// The provider's load balancer for the API, where there is one.
+    pub balancer: Option<Endpoint>,
 }
 
 pub struct Work<'a> {
@@ -62,6 +68,16 @@ pub trait Provider {
     /// Changes nothing.
     fn survey<'a>(&'a self, nodes: &'a [Node], parallel: usize) -> LocalBoxFuture<'a, Result<Survey>>;
 
+    /// Whether `provision` could make what is absent. Changes nothing.
+    fn preflight<'a>(&'a self, _nodes: &'a [Node]) -> LocalBoxFuture<'a, Result<Vec<Failure>>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
+    /// What exists and costs money, a line for each.
+    fn billed(&self) -> LocalBoxFuture<'_, Result<Vec<String>>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
     /// Makes or starts what is not running. The steps say what was done.
     fn provision<'a>(&'a self, nodes: &'a [Node], work: &'a Work) -> LocalBoxFuture<'a, Result<Survey>>;
 
@@ -73,8 +89,10 @@ pub fn of<'a>(spec: &'a Spec, store: &'a Store) -> Result<Box<dyn Provider + 'a>
     match &spec.provider {
         spec::Provider::Local(settings) => Ok(Box::new(local::Local::new(spec, settings, store))),
         spec::Provider::Ssh => Ok(Box::new(ssh::ExistingHosts { spec })),
+        spec::Provider::Aws(settings) => aws::provider(spec, settings, store),
         other => {
-            Err(Failure::usage(format!("this release has no provider {} yet", other.name())).cure("use local or ssh"))
+            Err(Failure::usage(format!("this release has no provider {} yet", other.name()))
+                .cure("use local, ssh or aws"))
         }
     }
 }

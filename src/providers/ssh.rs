@@ -20,7 +20,7 @@ impl ExistingHosts<'_> {
         let mut target = Target::new(&host.login, &self.spec.ssh);
         let route = target.resolve().await?;
         let api = (!route.through_proxy).then_some(Endpoint { host: route.hostname, port: API_PORT });
-        Ok(Machine { target, address: host.node_ip, api, image_os: None })
+        Ok(Machine { target, address: host.node_ip, api, image_os: None, properties: Default::default() })
     }
 }
 
@@ -30,7 +30,7 @@ impl Provider for ExistingHosts<'_> {
     }
 
     fn outline(&self, nodes: &[Node]) -> Survey {
-        Survey { steps: Vec::new(), machines: vec![(Presence::Absent, None); nodes.len()] }
+        Survey { machines: vec![(Presence::Absent, None); nodes.len()], ..Survey::default() }
     }
 
     fn fresh_facts(&self, node: &Node, os: &Os) -> Facts {
@@ -49,7 +49,7 @@ impl Provider for ExistingHosts<'_> {
         };
         async move {
             let machines = stream::iter(nodes).map(&presence).buffered(parallel).collect().await;
-            Ok(Survey { steps: Vec::new(), machines })
+            Ok(Survey { machines, ..Survey::default() })
         }
         .boxed_local()
     }

@@ -7,6 +7,7 @@ mod distribution;
 mod downloads;
 pub mod driver;
 mod hooks;
+mod infra;
 mod kernel;
 mod kubeadm;
 pub mod runtime;
@@ -22,7 +23,7 @@ use wants::Wants;
 use crate::catalog::Os;
 use crate::host::resources::{Package, Packages};
 use crate::host::{Facts, Owner, Script, Step};
-use crate::spec::{Gpu, HookPoint, Inputs, Mirrors, Node, Provider, Spec};
+use crate::spec::{Gpu, HookPoint, Inputs, Mirrors, Node, Provider, Role, Spec};
 
 /// What every node's recipes share.
 pub struct Site<'a> {
@@ -50,7 +51,11 @@ pub fn steps(site: &Site, node: &Node, facts: &Facts) -> Vec<Step> {
     toolkit::toolkit(&mut wants, site, node, facts);
     hooks::at(HookPoint::PostToolkit, &mut wants, site, node, facts);
     builds::kubernetes(&mut wants, site, node, facts);
-    distribution::member(&mut wants, site, node, facts);
+    match node.pool.role {
+        Role::ControlPlane | Role::Worker => distribution::member(&mut wants, site, node, facts),
+        Role::Etcd => kubeadm::etcd::member(&mut wants, site, node, facts),
+        Role::Infra => infra::host(&mut wants, site, node, facts),
+    }
     hooks::at(HookPoint::PostKubernetes, &mut wants, site, node, facts);
     hooks::at(HookPoint::PostInstall, &mut wants, site, node, facts);
     downloads::tools(&mut wants, node, facts, &site.spec.mirrors);

@@ -50,6 +50,8 @@ pub struct Topology {
     peers: Vec<Peer>,
     by_name: HashMap<String, usize>,
     control_planes: Vec<usize>,
+    /// The provider's.
+    balancer: Option<Endpoint>,
 }
 
 impl Topology {
@@ -61,7 +63,13 @@ impl Topology {
             by_name: peers.iter().enumerate().map(|(index, peer)| (peer.name.clone(), index)).collect(),
             control_planes: (0..peers.len()).filter(|&index| peers[index].role == Role::ControlPlane).collect(),
             peers,
+            balancer: None,
         }
+    }
+
+    /// With the provider's load balancer before the control planes.
+    pub fn behind(self, balancer: Option<Endpoint>) -> Self {
+        Self { balancer, ..self }
     }
 
     pub fn peers(&self) -> &[Peer] {
@@ -88,7 +96,7 @@ impl Topology {
 
     /// Where nodes reach the API.
     pub fn api_endpoint(&self, kubernetes: &Kubernetes) -> Endpoint {
-        kubernetes.endpoint.clone().unwrap_or_else(|| {
+        kubernetes.endpoint.clone().or_else(|| self.balancer.clone()).unwrap_or_else(|| {
             let first = self.control_planes().next();
             let host = first.map(|peer| peer.address.map_or(peer.hostname.clone(), |address| address.to_string()));
             Endpoint { host: host.unwrap_or_default(), port: Self::api_port(kubernetes) }

@@ -55,8 +55,10 @@ impl Field {
 
 pub const POD_CIDR: &str = "10.244.0.0/16";
 pub const SERVICE_CIDR: &str = "10.96.0.0/12";
+pub const RKE2_POD_CIDR: &str = "10.42.0.0/16";
+pub const RKE2_SERVICE_CIDR: &str = "10.43.0.0/16";
 pub const HOOK_TIMEOUT: &str = "10m";
-pub const LOCAL_OS: &str = "rocky-9";
+pub const DEFAULT_OS: &str = "rocky-9";
 pub const MOST_CPUS: u32 = 4096;
 pub const LAST_BRANCH: u32 = 9999;
 
@@ -103,9 +105,13 @@ sections! {
     ]
     SSH_PROVIDER "provider.ssh" []
     AWS "provider.aws" [
-        field("region", Text, "The region, such as `us-west-2`."),
-        field("allowFrom", TEXTS, "The networks that may reach the nodes."),
-        field("ttl", Text, "How long the cluster may live, such as `8h`."),
+        field("region", Text, "The region, such as `us-west-2`. If absent, the environment's or the profile's."),
+        field("profile", Text, "The profile to take credentials from. If absent, the standard chain."),
+        field("allowFrom", TEXTS, "The networks that may reach SSH and the API. If absent, this machine's address."),
+        field("ttl", Text, "How long after an `up` the cluster expires, such as `8h`, for `cleanup --expired`."),
+        field("subnet", Text, "The id of a subnet of yours. If absent, the cluster gets a VPC of its own."),
+        field("keyName", Text, "A key pair of yours, whose private half is `ssh.key`. If absent, one is made."),
+        field("tags", Named(&Either(&[Text, Flag])), "Tags for every resource, besides sheerleg's own."),
     ]
     OVIRT "provider.ovirt" [
         field("cluster", Text, "The oVirt cluster that runs the machines."),
@@ -122,6 +128,10 @@ sections! {
         field("key", Text, "The path of the private key."),
         field("port", Number(65535), "The port, where a host names none."),
         field("jump", TEXTS, "Jump hosts as `[user@]host[:port]`, nearest first: a list, or one string with commas."),
+        field("jumpKey", Text, "The path of the jump hosts' private key, where it is not `key`."),
+        field("agent", Text, "The path of an agent's socket, in place of `$SSH_AUTH_SOCK`."),
+        field("connectTimeout", Text, "How long a host may take to answer. If absent, `15s`."),
+        field("keepalive", Text, "How often a silent connection is checked. If absent, `10s`."),
         field("config", Text, "The path of a file to read in place of your `ssh_config`."),
         field("knownHosts", Text, "The path of a file to use in place of your `known_hosts`."),
         field("hostKeys", Choice(HostKeys::NAMES), "Whether an unknown host key is taken. A changed one never is.")
@@ -133,10 +143,13 @@ sections! {
         field("role", Choice(Role::NAMES), "If absent, `control-plane` for the first pool and `worker` after it."),
         field("count", Number(10_000), "How many machines to create. Not with `ssh` or `metal`.").or("1"),
         field("hosts", Either(&[Text, List(&HOST_VALUE)]), "The machines, with `ssh` and `metal`."),
-        field("os", Text, "An id from `sheerleg os list`. Detected with `ssh`; `rocky-9` with `local` and no `image`."),
+        field("os", Text, "An id from `sheerleg os list`. Detected on `hosts` and from an `image`, else `rocky-9`."),
+        field("assumeOs", Text, "What an offline plan takes the OS to be, where it is detected."),
         field("arch", Choice(&["x86_64", "aarch64", "amd64", "arm64"]), "The processor's architecture."),
-        field("image", Text, "With `local`, the container image, in place of the OS's public one."),
-        field("instanceType", Text, "With `aws`, the instance type."),
+        field("image", Text, "In place of the OS's own: a container image, or with `aws` an AMI's id or name pattern."),
+        field("imageOwner", Text, "With `aws`, the account that owns the AMIs that `image` names."),
+        field("instanceType", Text, "With `aws`, the instance type. If absent, `m5.xlarge`, or `g4dn.xlarge` with `gpu`."),
+        field("spot", Flag, "With `aws`, whether the machines are spot instances. If absent, they are not."),
         field("cpus", Number(MOST_CPUS), "With `ovirt`, each machine's processors."),
         field("memory", Text, "With `ovirt`, each machine's memory, such as `16GiB`."),
         field("disk", Text, "With `aws` and `ovirt`, each machine's disk, such as `120GiB`."),
@@ -189,6 +202,8 @@ sections! {
         field("build", Choice(ModuleBuild::NAMES), "`auto` is DKMS, but on SUSE its signed modules.").or("auto"),
         field("fabricManager", Flag, "If absent, it is installed on machines with an NVSwitch."),
         field("managedBy", Choice(ManagedBy::NAMES), "What installs the driver.").or("host"),
+        field("image", Text, "For the operator, your own image as `REPOSITORY/NAME`, with no tag."),
+        field("pullSecret", SECRET_VALUE, "For the operator, the registry's login, in the form of Docker's `config.json`."),
     ]
     TOOLKIT "gpu.toolkit" [
         field("version", Text, "A release or a series. If absent, the repository's."),
@@ -205,14 +220,27 @@ sections! {
         field("distribution", Choice(Distribution::NAMES), "What installs Kubernetes.").or("kubeadm"),
         field("version", Text, "A release or a series. RKE2 also takes `v1.34.3+rke2r1`; OKD needs its own release."),
         field("git", Map(&GIT), "With `kubeadm`, builds it from source, on top of the packages of `version`."),
-        field("cni", Choice(Cni::NAMES), "The pod network. `bridge` needs nodes on one flat network.").or("calico"),
-        field("podCidr", Text, "The pods' IPv4 range, with a /24 for each node.").or(POD_CIDR),
-        field("serviceCidr", Text, "The Services' IPv4 range.").or(SERVICE_CIDR),
-        field("endpoint", Text, "`host[:6443]` of a load balancer or a name for the API. If absent, the first control plane."),
+        field("cni", Choice(Cni::NAMES), "The pod network; with RKE2, `canal` by default. `bridge` needs one flat network.")
+            .or("calico"),
+        field("podCidr", Text, "The pods' IPv4 range, with a /24 for each node. RKE2's default is 10.42.0.0/16.").or(POD_CIDR),
+        field("serviceCidr", Text, "The Services' IPv4 range. RKE2's default is 10.43.0.0/16.").or(SERVICE_CIDR),
+        field("endpoint", Text, "`host[:6443]` of your own load balancer, or of a name for the API."),
+        field("schedulableControlPlane", Flag, "Whether control planes take workloads. If absent, where there is no worker."),
+        field("featureGates", Named(&Flag), "Feature gates for the control plane, the kubelet and kube-proxy."),
+        field("configFile", Text, "The path of a configuration for kubeadm or kind, merged over sheerleg's."),
+        field("kubeconfig", Text, "A path on this machine where `up` writes the kubeconfig too."),
+        field("rke2", Map(&RKE2), "With `rke2`, its own settings."),
         field("baseDomain", Text, "With `okd`, the domain that the cluster's names are under."),
         field("machineNetwork", Text, "With `okd`, the nodes' IPv4 network."),
-        field("schedulableControlPlane", Flag, "With `okd`, whether control planes take workloads."),
         field("addons", Named(&Free), "With `okd`, add-ons by name, each with its settings."),
+    ]
+    RKE2 "kubernetes.rke2" [
+        field("method", Choice(Rke2Method::NAMES), "`auto` takes RPMs where Rancher publishes them.").or("auto"),
+        field("cis", Flag, "Whether to harden the nodes to the CIS profile.").or("false"),
+        field("token", SECRET_VALUE, "What nodes join with. If absent, the first server makes one."),
+        field("config", Free, "Keys for every node's `config.yaml`, in place of sheerleg's."),
+        field("server", Free, "The same for servers alone."),
+        field("agent", Free, "The same for agents alone."),
     ]
     MIRRORS "mirrors" [
         field("urls", Named(&Text), "Upstream URL prefixes, each with the prefix that replaces it. The longest wins."),
@@ -229,6 +257,7 @@ sections! {
         field("sha256", Text, "The checksum of what is at `url`."),
         field("pools", TEXTS, "The pools that it runs on. If absent, all."),
         field("env", Named(&SECRET_VALUE), "Its environment variables. Their values are never shown."),
+        field("runAs", Choice(RunAs::NAMES), "`login` is the user that SSH logs in as.").or("root"),
         field("timeout", Text, "How long it may take, up to `1h`.").or(HOOK_TIMEOUT),
         field("continueOnError", Flag, "Whether its failure is only a warning.").or("false"),
         field("unless", Text, "A shell test that changes nothing. The hook runs again whenever it fails."),

@@ -66,9 +66,15 @@ fn provider(provider: &Provider) -> Value {
     let settings = match provider {
         Provider::Ssh => json!({}),
         Provider::Local(local) => json!({"engine": text(local.engine), "subnet": local.subnet}),
-        Provider::Aws(aws) => {
-            json!({"region": aws.region, "allowFrom": aws.allow_from, "ttl": aws.ttl.map(spell_duration)})
-        }
+        Provider::Aws(aws) => json!({
+            "region": aws.region,
+            "profile": aws.profile,
+            "allowFrom": aws.allow_from,
+            "ttl": aws.ttl.map(spell_duration),
+            "subnet": aws.subnet,
+            "keyName": aws.key_name,
+            "tags": unless_empty(json!(aws.tags)),
+        }),
         Provider::Ovirt(ovirt) => {
             json!({"cluster": ovirt.cluster, "storageDomain": ovirt.storage_domain, "network": ovirt.network})
         }
@@ -86,6 +92,10 @@ fn ssh(ssh: &Ssh) -> Value {
         "key": path(ssh.key.as_deref()),
         "port": ssh.port,
         "jump": texts(&ssh.jump),
+        "jumpKey": path(ssh.jump_key.as_deref()),
+        "agent": path(ssh.agent.as_deref()),
+        "connectTimeout": ssh.connect_timeout.map(spell_duration),
+        "keepalive": ssh.keepalive.map(spell_duration),
         "config": path(ssh.config.as_deref()),
         "knownHosts": path(ssh.known_hosts.as_deref()),
         "hostKeys": ssh.host_keys.name(),
@@ -94,16 +104,19 @@ fn ssh(ssh: &Ssh) -> Value {
 }
 
 fn pool(pool: &Pool, defaults: &PoolDefaults) -> Value {
-    let inherited = defaults.gpu.as_ref().filter(|_| pool.role != Role::Infra);
+    let inherited = defaults.gpu.as_ref().filter(|_| pool.role.is_member());
     present(json!({
         "name": pool.name,
         "role": pool.role.name(),
         "count": pool.hosts.is_empty().then_some(pool.count),
         "hosts": pool.hosts.iter().map(host).collect::<Value>(),
         "os": text(pool.os.as_ref()),
+        "assumeOs": text(pool.assume_os.as_ref()),
         "arch": text(pool.arch),
         "image": pool.image,
+        "imageOwner": pool.image_owner,
         "instanceType": pool.instance_type,
+        "spot": pool.spot.then_some(true),
         "cpus": pool.cpus,
         "memory": text(pool.memory),
         "disk": text(pool.disk),
@@ -177,6 +190,8 @@ fn driver(driver: &Driver) -> Value {
         "build": driver.build.name(),
         "fabricManager": driver.fabric_manager,
         "managedBy": driver.managed_by.name(),
+        "image": driver.image,
+        "pullSecret": driver.pull_secret.as_ref().map(secret),
     }))
 }
 
@@ -208,6 +223,7 @@ fn hook(hook: &Hook) -> Value {
         "sha256": sha256,
         "pools": hook.pools,
         "env": unless_empty(hook.env.iter().map(|(name, value)| (name.clone(), secret(value))).collect()),
+        "runAs": hook.run_as.name(),
         "timeout": spell_duration(hook.timeout),
         "continueOnError": hook.continue_on_error,
         "unless": hook.unless,
@@ -226,7 +242,22 @@ fn kubernetes(kubernetes: &Kubernetes) -> Value {
         "baseDomain": kubernetes.base_domain,
         "machineNetwork": kubernetes.machine_network,
         "schedulableControlPlane": kubernetes.schedulable_control_plane,
+        "featureGates": unless_empty(json!(kubernetes.feature_gates)),
+        "configFile": path(kubernetes.config_file.as_deref()),
+        "kubeconfig": path(kubernetes.kubeconfig.as_deref()),
+        "rke2": (kubernetes.distribution == Distribution::Rke2).then(|| rke2(&kubernetes.rke2)),
         "addons": unless_empty(json!(kubernetes.addons)),
+    }))
+}
+
+fn rke2(rke2: &Rke2) -> Value {
+    present(json!({
+        "method": rke2.method.name(),
+        "cis": rke2.cis,
+        "token": rke2.token.as_ref().map(secret),
+        "config": unless_empty(json!(rke2.config)),
+        "server": unless_empty(json!(rke2.server)),
+        "agent": unless_empty(json!(rke2.agent)),
     }))
 }
 

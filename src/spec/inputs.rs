@@ -15,6 +15,10 @@ const LONGEST_VARIABLE: usize = (128 << 10) - 1;
 #[derive(Debug, Clone, Default)]
 pub struct Inputs {
     pub mirror_ca: Option<String>,
+    /// The documents of `kubernetes.configFile`.
+    pub kubernetes_config: Vec<serde_json::Value>,
+    /// A literal, unless it cannot be read.
+    pub rke2_token: Option<Secret>,
     pub hook_files: BTreeMap<PathBuf, String>,
     /// By the hook's name. Each value is a literal, unless it cannot be read: a plan needs no credentials.
     pub hook_env: BTreeMap<String, BTreeMap<String, Secret>>,
@@ -22,22 +26,27 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn read(spec: &Spec) -> Result<Self> {
+        let literal = |secret: &Secret| secret.reveal().map_or_else(|_| secret.clone(), Secret::Literal);
         let mut inputs = Self { mirror_ca: spec.mirrors.read_ca()?, ..Self::default() };
+        if let Some(kubernetes) = &spec.kubernetes {
+            inputs.kubernetes_config = super::config_file::read(kubernetes)?;
+            inputs.rke2_token = kubernetes.rke2.token.as_ref().map(literal);
+        }
         for hook in &spec.hooks {
             match &hook.script {
                 HookScript::File(path) => drop(inputs.hook_files.insert(path.clone(), read_script(hook, path)?)),
                 HookScript::Inline(text) => check_script(hook, text.as_bytes())?,
                 HookScript::Url(_) => {}
             }
-            let literal = |secret: &Secret| secret.reveal().map_or_else(|_| secret.clone(), Secret::Literal);
             let env = hook.env.iter().map(|(name, secret)| (name.clone(), literal(secret)));
             inputs.hook_env.insert(hook.name.clone(), env.collect());
         }
         Ok(inputs)
     }
 
-    /// Fails unless every hook can be given its `env`.
+    /// Fails unless every secret can be read, and every hook given its `env`.
     pub fn require_secrets(spec: &Spec) -> Result<()> {
+        Self::named_secrets(spec).try_for_each(|secret| secret.reveal().map(drop))?;
         for hook in &spec.hooks {
             for (name, secret) in &hook.env {
                 let value = secret.reveal()?;
@@ -56,7 +65,10 @@ impl Inputs {
         let hosts = spec.pools.iter().flat_map(|pool| &pool.hosts);
         let of_controllers = hosts.filter_map(|host| host.bmc.as_ref()?.password.as_ref());
         let of_hooks = spec.hooks.iter().flat_map(|hook| hook.env.values());
-        spec.ssh.sudo_password.iter().chain(of_controllers).chain(of_hooks)
+        let of_registries =
+            spec.pools.iter().filter_map(|pool| pool.gpu.as_ref()?.driver.as_ref()?.pull_secret.as_ref());
+        let token = spec.kubernetes.iter().flat_map(|kubernetes| &kubernetes.rke2.token);
+        spec.ssh.sudo_password.iter().chain(of_controllers).chain(of_hooks).chain(of_registries).chain(token)
     }
 
     /// The values of those that can be read.

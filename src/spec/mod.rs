@@ -4,6 +4,7 @@
 //! and the `schema` both come from `fields`.
 
 mod choice;
+mod config_file;
 mod fields;
 mod file_shape;
 mod inputs;

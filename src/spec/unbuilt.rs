@@ -7,18 +7,16 @@ use super::yaml::{Content, Value};
 
 /// A section, a key in it, the values that are not built (none listed: any), and what is not done.
 const UNBUILT: &[(&str, &str, &[&str], &str)] = &[
-    ("provider", "aws", &[], "create machines on AWS"),
     ("provider", "ovirt", &[], "create machines on oVirt"),
     ("provider", "metal", &[], "install bare machines"),
-    ("kubernetes", "distribution", &["rke2", "okd"], "install RKE2 or OKD"),
-    ("pool", "role", &["infra"], "set up infra hosts"),
+    ("kubernetes", "distribution", &["okd"], "install OKD"),
 ];
 
 /// Keys that only the features above would read.
 const IDLE: &[(&str, &[&str])] = &[
-    ("pool", &["instanceType", "cpus", "memory", "disk"]),
+    ("pool", &["cpus", "memory"]),
     ("pool.hosts", &["mac", "bmc", "bootstrap"]),
-    ("kubernetes", &["baseDomain", "machineNetwork", "schedulableControlPlane", "addons"]),
+    ("kubernetes", &["baseDomain", "machineNetwork", "addons"]),
 ];
 
 fn entry(section: &str, key: &str) -> Option<(&'static [&'static str], &'static str)> {
@@ -34,7 +32,7 @@ pub fn complaint(section: &str, field: &Field, value: &Value) -> Option<String> 
         Content::List(items) => !items.is_empty(),
         Content::Map(_) => true,
     };
-    let cure = if section == "provider" { "use the provider local or ssh" } else { "remove this setting" };
+    let cure = if section == "provider" { "use the provider local, ssh or aws" } else { "remove this setting" };
     asked.then(|| format!("this release does not {action} yet; {cure}"))
 }
 

@@ -33,6 +33,8 @@ pub struct Record {
 pub enum Phase {
     /// An `up` has begun and not ended: it still runs, or it was stopped.
     Converging,
+    /// The machines were asked for, and nothing more.
+    Created,
     Ready,
     Failed,
     Removing,
@@ -42,6 +44,7 @@ impl Phase {
     pub fn name(self) -> &'static str {
         match self {
             Self::Converging => "converging",
+            Self::Created => "created",
             Self::Ready => "ready",
             Self::Failed => "failed",
             Self::Removing => "removing",

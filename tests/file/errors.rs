@@ -145,7 +145,7 @@ fn mistakes_in_pools() {
         ("ssh", "- {name: a, hots: [x]}", 4, "`hosts`?"),
         ("ssh", "- {name: a, count: 2}", 4, "`hosts`"),
         ("ssh", "- {name: a, hosts: []}", 4, "at least one"),
-        ("ssh", "- {name: a, hosts: [x], image: y}", 4, "only the provider local"),
+        ("ssh", "- {name: a, hosts: [x], image: y}", 4, "only the providers local and aws"),
         ("ssh", "- {name: a, hosts: ['n[1:3]']}\n- {name: b, hosts: ['root@N2:22']}", 5, "already on line 4"),
         ("ssh", "- {name: a, hosts: [x]}\n- {name: b, hosts: [{name: a-1, address: y}]}", 5, "node name `a-1`"),
         ("ssh", "- {name: a, hosts: [{name: A, address: x}]}", 4, "DNS name"),

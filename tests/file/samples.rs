@@ -14,13 +14,22 @@ pub const EVERYTHING: &str = include_str!("everything.yaml");
 
 const FROM_SOURCE: &str = include_str!("from-source.yaml");
 
-fn other_providers() -> [String; 4] {
+fn other_providers() -> [String; 5] {
     [
         FROM_SOURCE.into(),
         with_pools("{local: {engine: docker, subnet: 10.89.0.0/24}}", "- {name: a, count: 2, image: 'lab/node:1'}"),
         with_pools(
-            "{aws: {region: eu-west-1, allowFrom: [192.0.2.9], ttl: 1h30m}}",
-            "- {name: a, instanceType: m5.large}",
+            "{aws: {region: eu-west-1, allowFrom: [192.0.2.9], ttl: 1h30m, profile: ci, subnet: subnet-0abc1234, \
+             keyName: mine, tags: {team: ml}}}\nssh: {key: k, jump: j, jumpKey: jk, agent: s, connectTimeout: 5s, keepalive: 3s}",
+            "- {name: a, instanceType: m5.large, spot: true, image: 'mine-*', imageOwner: '123456789012', assumeOs: alma-9}\n\
+             kubernetes: {featureGates: {ImageVolume: true}, configFile: kubeadm.yaml, kubeconfig: out}",
+        ),
+        with_pools(
+            "ssh",
+            "- {name: a, hosts: a}\n\
+             gpu: {driver: {managedBy: operator, image: example.com/a/driver, pullSecret: {env: A}}, operator: }\n\
+             kubernetes: {distribution: rke2, rke2: {method: tarball, token: {env: B}, config: {debug: true}, \
+             server: {disable: [rke2-ingress-nginx]}, agent: {lb-server-port: 6445}}}",
         ),
         with_pools(
             "{ovirt: {cluster: A B, storageDomain: d, network: lab}}",
@@ -80,7 +89,7 @@ fn every_starter_can_be_built() {
             assert!(file.spec.pools.iter().all(|pool| pool.os.as_ref() == Some(&os)));
         }
     }
-    assert_eq!(starter("aws", &Os::all()[0]).unwrap_err().parts().severity, Severity::Usage);
+    assert_eq!(starter("ovirt", &Os::all()[0]).unwrap_err().parts().severity, Severity::Usage);
 }
 
 /// Adds `section.key` for each key of `value`, following the schema's references.
@@ -143,12 +152,19 @@ fn the_schema_refuses_unknown_and_missing_keys() {
 fn what_is_not_built_is_listed_with_its_line() {
     let unbuilt = parsed(EVERYTHING).unbuilt().unwrap();
     let listed: Vec<_> = unbuilt.list().iter().map(|problem| (problem.line, problem.path.as_str())).collect();
-    let expected = [(6, "provider.metal"), (17, "nodes[0].role"), (44, "kubernetes.distribution")];
+    let expected = [(6, "provider.metal"), (44, "kubernetes.distribution")];
     assert_eq!(listed, expected);
     assert!(
         unbuilt.list().iter().all(|p| p.message.starts_with("this release does not ") && p.message.ends_with(" yet"))
     );
     assert!(unbuilt.into_warnings().list().iter().all(|problem| problem.level == Level::Warning));
-    assert_eq!(parsed(&with_pools("AWS", "- name: a")).unbuilt().unwrap().list()[0].line, 2);
-    assert_eq!(parsed(&format!("{LOCAL}kubernetes: {{distribution: RKE2}}")).unbuilt().unwrap().list()[0].line, 4);
+    assert_eq!(parsed(&with_pools("oVirt", "- name: a")).unbuilt().unwrap().list()[0].line, 2);
+    assert_eq!(
+        parsed(&format!("{LOCAL}kubernetes: {{distribution: OKD, version: 4.19.0-okd-scos.5}}"))
+            .unbuilt()
+            .unwrap()
+            .list()[0]
+            .line,
+        4
+    );
 }

@@ -21,7 +21,7 @@ fn an_absent_section_is_not_installed() {
     let pool = &spec.pools[0];
     assert_eq!((pool.role, pool.count, pool.os.as_ref().unwrap().id.as_str()), (Role::ControlPlane, 1, "rocky-9"));
     assert_eq!((&spec.kubernetes, &pool.runtime, &pool.gpu), (&None, &None, &None));
-    assert!(!spec.has_workers());
+    assert!(spec.control_planes_take_workloads());
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn kubernetes_with_no_value_has_the_defaults_and_implies_containerd() {
     assert_eq!(spec.nodes().iter().map(|node| &node.name).collect::<Vec<_>>(), ["cp-1", "w-1", "w-2"]);
     assert_eq!(spec.pools[1].runtime, Some(Runtime { name: RuntimeName::Containerd, version: None, git: None }));
     assert_eq!(spec.pools[1].os, None);
-    assert!(spec.has_workers());
+    assert!(!spec.control_planes_take_workloads());
 }
 
 #[test]

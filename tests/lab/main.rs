@@ -1,15 +1,21 @@
 //! The real binary against real hosts in the lab. `make test` builds and starts the lab.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test's helpers fail by panicking")]
 
+mod availability;
+mod aws;
 mod builds;
 mod cluster;
 mod diagnose;
 mod distributions;
 mod driver;
+mod driver_image;
 mod faults;
 mod gpu;
+mod holodeck;
 mod hooks;
+mod operator;
 mod packages;
+mod rke2;
 mod runtimes;
 mod security;
 mod support;

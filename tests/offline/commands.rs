@@ -71,9 +71,9 @@ fn bad_usage_is_exit_2_and_names_the_word() {
 
 #[test]
 fn what_is_not_built_warns_in_check_and_stops_plan_and_up() {
-    let sandbox = Sandbox::with_file(&SMALL.replace("cni: bridge", "distribution: rke2"));
+    let sandbox = Sandbox::with_file(&SMALL.replace("cni: bridge", "distribution: okd, version: 4.19.0-okd-scos.5"));
     for (command, code) in [("check", 0), ("plan --offline", 2), ("up", 2)] {
-        assert_mentions(sandbox.run(command).exits(code).stderr, &["does not install RKE2 or OKD yet"]);
+        assert_mentions(sandbox.run(command).exits(code).stderr, &["does not install OKD yet"]);
     }
 }
 

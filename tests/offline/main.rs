@@ -3,6 +3,8 @@
 
 mod commands;
 mod detection;
+mod holodeck_commands;
+mod holodeck_files;
 mod kubeadm;
 mod layers;
 mod manual;

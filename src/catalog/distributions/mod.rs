@@ -2,3 +2,4 @@
 
 pub mod kind;
 pub mod microk8s;
+pub mod rke2;

@@ -115,7 +115,7 @@ fn verdicts(
 fn cure(cni: Cni) -> &'static str {
     match cni {
         Cni::Calico => "let UDP 4789 (VXLAN) through every firewall between the nodes",
-        Cni::Flannel | Cni::Cilium => "let UDP 8472 (VXLAN) through every firewall between the nodes",
+        Cni::Flannel | Cni::Cilium | Cni::Canal => "let UDP 8472 (VXLAN) through every firewall between the nodes",
         Cni::Bridge => {
             "`cni: bridge` needs all nodes on one link, with no firewall or address check that drops the pod range"
         }

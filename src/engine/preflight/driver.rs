@@ -15,7 +15,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Findings) {
         return findings.warnings.push("a local node has no GPU, so the NVIDIA stack is skipped".into());
     }
     if !found.has_gpu() {
-        if node.pool.role != Role::Worker && spec.has_workers() {
+        if node.pool.role != Role::Worker && spec.count(Role::Worker) > 0 {
             return findings.warnings.push("it has no NVIDIA GPU, so the NVIDIA stack is skipped".into());
         }
         return findings.objections.push(

@@ -1,9 +1,12 @@
 //! Everything that can be known to be wrong before anything is changed, found all at once.
 
+mod availability;
 mod distribution;
 mod driver;
+mod driver_image;
 mod machine;
 mod membership;
+mod rke2;
 mod runtime;
 mod security;
 mod toolkit;
@@ -16,8 +19,16 @@ use crate::recipes::Topology;
 use crate::spec::{Node, Spec};
 use crate::state::Record;
 
-const CHECKS: [fn(&Subject, &mut Findings); 6] =
-    [machine::check, security::check, driver::check, runtime::check, toolkit::check, distribution::check];
+const CHECKS: &[fn(&Subject, &mut Findings)] = &[
+    machine::check,
+    security::check,
+    driver::check,
+    runtime::check,
+    toolkit::check,
+    distribution::check,
+    rke2::check,
+    availability::check,
+];
 
 /// One real machine, and what is asked of it.
 #[derive(Clone, Copy)]

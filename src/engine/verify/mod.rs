@@ -10,7 +10,7 @@ use super::{ApiAccess, Engine};
 use crate::cluster::{self, Check, Verification};
 use crate::failure::{Failure, Result};
 use crate::progress::{CLUSTER, Event};
-use crate::spec::{Provider, Role};
+use crate::spec::Provider;
 
 const MACHINES: &str = "machines";
 
@@ -52,7 +52,7 @@ impl Engine<'_> {
             let reason = if is_container { "a local container is given no GPU" } else { "it has no NVIDIA GPU" };
             return Some(Check::gpu_skipped(name, reason));
         };
-        if self.spec.kubernetes.is_some() && pool.role != Role::Infra {
+        if self.spec.kubernetes.is_some() && pool.role.is_member() {
             return None;
         }
         let Some(link) = &member.link else { return Some(Check::gpu_skipped(name, "needs the machine to answer")) };

@@ -60,6 +60,7 @@ pub struct Facts {
 pub struct Measured {
     pub hostname: String,
     pub kernel: String,
+    pub release: OsRelease,
     /// The same for two logins to one machine.
     pub identity: String,
     pub addresses: BTreeSet<Ipv4Addr>,
@@ -147,7 +148,8 @@ impl Facts {
         let [lines, release, owner] = own.take();
         let distribution = distribution::DistributionFacts::from_answers(distribution);
         let lines = Lines(&lines);
-        let os = settle_os(&OsRelease::parse(&release), declared).map_err(|failure| host.failed(failure))?;
+        let release = OsRelease::parse(&release);
+        let os = settle_os(&release, declared).map_err(|failure| host.failed(failure))?;
         let arch = lines.text("arch").parse().map_err(|cause: String| {
             host.failed(Failure::usage("unsupported machine").cause(cause).cure("take the host out of the file"))
         })?;
@@ -175,7 +177,7 @@ impl Facts {
             runtimes: Topic::from_answers(runtimes),
             security: Topic::from_answers(security),
             toolkit: Topic::from_answers(toolkit),
-            measured: Some(lines.measured()),
+            measured: Some(lines.measured(release)),
         })
     }
 }
@@ -253,11 +255,12 @@ impl<'a> Lines<'a> {
         self.all("flag").any(|flag| flag == name)
     }
 
-    fn measured(&self) -> Measured {
+    fn measured(&self, release: OsRelease) -> Measured {
         let now = jiff::Timestamp::now().as_second();
         Measured {
             hostname: self.text("hostname").into(),
             kernel: self.text("kernel").into(),
+            release,
             identity: self.text("identity").into(),
             addresses: self.all("address").flat_map(str::parse).collect(),
             systemd: self.flag("systemd"),

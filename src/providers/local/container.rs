@@ -47,6 +47,7 @@ impl Local<'_> {
         };
         let login = Login { user: Some(USER.into()), host: LOOPBACK.into(), port: Some(port) };
         Presence::Running(Box::new(Machine {
+            properties: Default::default(),
             target: Target { login, settings, host_key_alias: Some(self.container_name(node)), booting },
             address: container.address,
             api: container.published(API_PORT).map(|port| Endpoint { host: LOOPBACK.into(), port }),

@@ -50,6 +50,7 @@ impl<'a> Local<'a> {
             (self.presence(node, container, false), Some(self.container_step(node, container)))
         };
         Survey {
+            balancer: None,
             steps: vec![StepReport::new(
                 "machine/network",
                 "network",

@@ -75,7 +75,7 @@ fn local_endpoint(facts: &Facts) -> Value {
 /// Taints are set here too, so that no pod lands on a node before it has them.
 fn registration(site: &Site, api: KubeadmApi, node: &Node, facts: &Facts) -> Value {
     let mut taints = Vec::new();
-    if node.pool.role == Role::ControlPlane && site.spec.has_workers() {
+    if node.pool.role == Role::ControlPlane && !site.spec.control_planes_take_workloads() {
         taints.push(json!({"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}));
     }
     for taint in &node.pool.taints {

@@ -1,6 +1,7 @@
 //! Makes a node a member of a kubeadm cluster.
 
 mod config;
+pub(super) mod etcd;
 
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 use crate::catalog::security::ports::{self, Ports};
 use crate::host::resources::{Command, FirewallPorts};
 use crate::host::{Facts, Library, Script};
-use crate::recipes::{Site, Wants};
+use crate::recipes::{Site, Wants, infra, kubeadm};
 use crate::spec::{Cni, Distribution, Firewall, Kubernetes, Node, Role};
 
 const FIREWALL: Library = include_str!("firewall.sh");
@@ -21,7 +21,7 @@ pub(super) fn rules(wants: &mut Wants, site: &Site, node: &Node, facts: &Facts) 
             wants.before_packages("firewall/disable", Command::new("stop and disable the firewall", check, run));
         }
         Firewall::OpenPorts => {
-            let rules = site.spec.kubernetes.as_ref().and_then(|kubernetes| for_member(site, kubernetes, node, facts));
+            let rules = site.spec.kubernetes.as_ref().and_then(|kubernetes| for_node(site, kubernetes, node, facts));
             if rules.is_some() || facts.security.has_our_rules {
                 wants.before_packages("firewall/ports", rules.unwrap_or_default());
             }
@@ -29,7 +29,13 @@ pub(super) fn rules(wants: &mut Wants, site: &Site, node: &Node, facts: &Facts) 
     }
 }
 
-fn for_member(site: &Site, kubernetes: &Kubernetes, node: &Node, facts: &Facts) -> Option<FirewallPorts> {
+fn for_node(site: &Site, kubernetes: &Kubernetes, node: &Node, facts: &Facts) -> Option<FirewallPorts> {
+    let outside = |ports| Some(FirewallPorts { ports, ..FirewallPorts::default() });
+    match node.pool.role {
+        Role::Infra => return outside(infra::ports(site.spec)),
+        Role::Etcd => return outside(kubeadm::etcd::PORTS.to_vec()),
+        Role::ControlPlane | Role::Worker => {}
+    }
     let others = site.topology.peers().iter().filter(|peer| peer.name != node.name);
     Some(FirewallPorts {
         ports: ports_of(kubernetes, node.pool.role)?,
@@ -52,7 +58,7 @@ fn ports_of(kubernetes: &Kubernetes, role: Role) -> Option<Vec<Ports>> {
     };
     let network = match kubernetes.cni {
         Cni::Calico => ports::CALICO,
-        Cni::Flannel => ports::FLANNEL,
+        Cni::Flannel | Cni::Canal => ports::FLANNEL,
         Cni::Cilium => ports::CILIUM,
         Cni::Bridge | Cni::None => &[],
     };

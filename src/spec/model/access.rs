@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,11 @@ pub struct Ssh {
     pub port: Option<u16>,
     /// Jump hosts, nearest first.
     pub jump: Vec<Login>,
+    pub jump_key: Option<PathBuf>,
+    /// An agent's socket.
+    pub agent: Option<PathBuf>,
+    pub connect_timeout: Option<Duration>,
+    pub keepalive: Option<Duration>,
     /// Read in place of the user's `ssh_config`.
     pub config: Option<PathBuf>,
     /// Used in place of the user's `known_hosts`.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CheckedUrl, GitSource};
+use super::{CheckedUrl, GitSource, Secret};
 use crate::catalog::Version;
 use crate::catalog::driver::{Flavour, Method, ModuleSource, Request, branch_of, release_in};
 use crate::spec::choice::spelled;
@@ -25,6 +25,10 @@ pub struct Driver {
     /// Absent: on machines with an NVSwitch.
     pub fabric_manager: Option<bool>,
     pub managed_by: ManagedBy,
+    /// For the operator: `REPOSITORY/NAME`. Absent: the vendor's.
+    pub image: Option<String>,
+    /// Docker's `config.json` for the image's registry.
+    pub pull_secret: Option<Secret>,
 }
 
 impl Driver {

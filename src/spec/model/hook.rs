@@ -15,6 +15,7 @@ pub struct Hook {
     /// Empty: every pool.
     pub pools: Vec<String>,
     pub env: BTreeMap<String, Secret>,
+    pub run_as: RunAs,
     pub timeout: Duration,
     pub continue_on_error: bool,
     /// A shell test. The hook runs again when it fails.
@@ -44,3 +45,12 @@ spelled!(HookPoint {
     PostKubernetes => "post-kubernetes",
     PostInstall => "post-install",
 });
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum RunAs {
+    #[default]
+    Root,
+    Login,
+}
+
+spelled!(RunAs { Root => "root", Login => "login" });

@@ -1,6 +1,8 @@
 //! The cluster that the nodes form.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
@@ -22,11 +24,36 @@ pub struct Kubernetes {
     pub service_cidr: Ipv4Net,
     /// Where nodes and users reach the API: a load balancer, or a name for the control plane.
     pub endpoint: Option<Endpoint>,
+    pub schedulable_control_plane: Option<bool>,
+    pub feature_gates: BTreeMap<String, bool>,
+    /// The distribution's own configuration, on this machine.
+    pub config_file: Option<PathBuf>,
+    /// Where the user wants a copy, on this machine.
+    pub kubeconfig: Option<PathBuf>,
+    pub rke2: Rke2,
     pub base_domain: Option<String>,
     pub machine_network: Option<Ipv4Net>,
-    pub schedulable_control_plane: Option<bool>,
     /// Each add-on's name, and its settings.
     pub addons: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Rke2 {
+    pub method: Rke2Method,
+    pub cis: bool,
+    pub token: Option<super::Secret>,
+    /// Keys of `config.yaml`: for every node, for servers, and for agents.
+    pub config: serde_json::Map<String, serde_json::Value>,
+    pub server: serde_json::Map<String, serde_json::Value>,
+    pub agent: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Rke2Method {
+    #[default]
+    Auto,
+    Rpm,
+    Tarball,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,12 +70,21 @@ pub enum Cni {
     Calico,
     Flannel,
     Cilium,
+    Canal,
     Bridge,
     None,
 }
 
 spelled!(Distribution { Kubeadm => "kubeadm", Rke2 => "rke2", Okd => "okd", Kind => "kind", Microk8s => "microk8s" });
-spelled!(Cni { Calico => "calico", Flannel => "flannel", Cilium => "cilium", Bridge => "bridge", None => "none" });
+spelled!(Cni {
+    Calico => "calico",
+    Flannel => "flannel",
+    Cilium => "cilium",
+    Canal => "canal",
+    Bridge => "bridge",
+    None => "none",
+});
+spelled!(Rke2Method { Auto => "auto", Rpm => "rpm", Tarball => "tarball" });
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {

@@ -56,8 +56,21 @@ impl Spec {
         self.pools.iter().flat_map(of_pool).collect()
     }
 
-    /// Without a worker, the control planes take workloads.
-    pub fn has_workers(&self) -> bool {
-        self.pools.iter().any(|pool| pool.role == Role::Worker)
+    pub fn control_planes_take_workloads(&self) -> bool {
+        let said = self.kubernetes.as_ref().and_then(|kubernetes| kubernetes.schedulable_control_plane);
+        said.unwrap_or_else(|| self.count(Role::Worker) == 0)
+    }
+
+    /// How many nodes have this role.
+    pub fn count(&self, role: Role) -> usize {
+        self.pools.iter().filter(|pool| pool.role == role).map(|pool| pool.count).sum()
+    }
+
+    /// Whether the provider puts a load balancer of its own before the control planes.
+    pub fn provider_balances(&self) -> bool {
+        matches!(self.provider, Provider::Aws(_))
+            && self.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.endpoint.is_none())
+            && self.count(Role::ControlPlane) > 1
+            && self.count(Role::Infra) == 0
     }
 }

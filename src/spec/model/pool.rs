@@ -20,9 +20,14 @@ pub struct Pool {
     /// Ranges are expanded.
     pub hosts: Vec<Host>,
     pub os: Option<Os>,
+    /// For an offline plan, where the OS is detected.
+    pub assume_os: Option<Os>,
     pub arch: Option<Arch>,
     pub image: Option<String>,
+    pub image_owner: Option<String>,
+    /// With `aws`, always set.
     pub instance_type: Option<String>,
+    pub spot: bool,
     pub cpus: Option<u32>,
     pub memory: Option<Size>,
     pub disk: Option<Size>,
@@ -36,15 +41,32 @@ pub struct Pool {
     pub gpu: Option<Gpu>,
 }
 
+impl Pool {
+    /// What to plan for while no machine can be asked.
+    pub fn expected_os(&self) -> Option<&Os> {
+        self.os.as_ref().or(self.assume_os.as_ref())
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
     ControlPlane,
     Worker,
+    /// Serves the cluster from outside it: its load balancer.
     Infra,
+    /// Runs etcd for the control planes, which then run none.
+    Etcd,
 }
 
-spelled!(Role { ControlPlane => "control-plane", Worker => "worker", Infra => "infra" });
+impl Role {
+    /// Whether its machines are nodes of Kubernetes.
+    pub fn is_member(self) -> bool {
+        matches!(self, Self::ControlPlane | Self::Worker)
+    }
+}
+
+spelled!(Role { ControlPlane => "control-plane", Worker => "worker", Infra => "infra", Etcd => "etcd" });
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Host {

@@ -1,5 +1,6 @@
 //! Where the machines come from.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -55,8 +56,13 @@ spelled!(ContainerEngine { Podman => "podman", Docker => "docker" });
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Aws {
     pub region: Option<String>,
+    pub profile: Option<String>,
+    /// Empty: the caller's own address.
     pub allow_from: Vec<IpNet>,
     pub ttl: Option<Duration>,
+    pub subnet: Option<String>,
+    pub key_name: Option<String>,
+    pub tags: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

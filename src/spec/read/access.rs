@@ -2,7 +2,7 @@
 
 use super::{Fields, Item, Reader};
 use crate::spec::fields::{SECRET, SSH};
-use crate::spec::syntax::{Checked, address, names};
+use crate::spec::syntax::{Checked, address, names, quantity};
 use crate::spec::{Login, Secret, Ssh};
 
 pub fn ssh(reader: &mut Reader, item: &Item) -> Ssh {
@@ -12,6 +12,10 @@ pub fn ssh(reader: &mut Reader, item: &Item) -> Ssh {
         key: reader.path(&fields, "key"),
         port: reader.field(&fields, "port", address::port),
         jump: reader.each(fields.get("jump"), hops).concat(),
+        jump_key: reader.path(&fields, "jumpKey"),
+        agent: reader.path(&fields, "agent"),
+        connect_timeout: reader.field(&fields, "connectTimeout", quantity::duration),
+        keepalive: reader.field(&fields, "keepalive", quantity::duration),
         config: reader.path(&fields, "config"),
         known_hosts: reader.path(&fields, "knownHosts"),
         host_keys: reader.parsed(&fields, "hostKeys").unwrap_or_default(),

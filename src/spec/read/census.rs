@@ -11,8 +11,7 @@ const SSH_PORT: u16 = 22;
 pub struct Census {
     default_port: u16,
     nodes: u64,
-    control_planes: u64,
-    infra_hosts: u64,
+    outsiders: u64,
     has_control_plane_pool: bool,
     has_unread_role: bool,
     pools: usize,
@@ -25,8 +24,7 @@ impl Census {
         Self {
             default_port: default_port.unwrap_or(SSH_PORT),
             nodes: 0,
-            control_planes: 0,
-            infra_hosts: 0,
+            outsiders: 0,
             has_control_plane_pool: false,
             has_unread_role: false,
             pools: 0,
@@ -47,11 +45,8 @@ impl Census {
     pub fn add_pool(&mut self, role: Option<Role>, nodes: usize) {
         self.pools += 1;
         match role {
-            Some(Role::ControlPlane) => {
-                self.has_control_plane_pool = true;
-                self.control_planes += nodes as u64;
-            }
-            Some(Role::Infra) => self.infra_hosts += nodes as u64,
+            Some(Role::ControlPlane) => self.has_control_plane_pool = true,
+            Some(Role::Infra | Role::Etcd) => self.outsiders += nodes as u64,
             Some(Role::Worker) => {}
             None => self.has_unread_role = true,
         }
@@ -64,11 +59,7 @@ impl Census {
 
     /// Those that join Kubernetes.
     pub fn members(&self) -> Option<u64> {
-        self.nodes().map(|nodes| nodes.saturating_sub(self.infra_hosts))
-    }
-
-    pub fn control_planes(&self) -> u64 {
-        self.control_planes
+        self.nodes().map(|nodes| nodes.saturating_sub(self.outsiders))
     }
 
     pub fn surely_lacks_control_plane(&self) -> bool {

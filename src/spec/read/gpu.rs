@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::software::{DEFAULT_RUNTIME, free_settings};
-use super::{Fields, Item, Reader, origin};
+use super::{Fields, Item, Reader, access, origin};
 use crate::spec::fields::{CHECKED_URL, DRIVER, GPU, LAST_BRANCH, OPERATOR, TOOLKIT};
 use crate::spec::syntax::{names, quantity};
 use crate::spec::{Driver, DriverOrigin, Gpu, Operator, PoolDefaults, Toolkit};
@@ -51,6 +51,8 @@ fn driver(reader: &mut Reader, item: &Item, base: Driver) -> Driver {
         build: reader.parsed(&fields, "build").unwrap_or(base.build),
         fabric_manager: reader.field(&fields, "fabricManager", quantity::flag).or(base.fabric_manager),
         managed_by: reader.parsed(&fields, "managedBy").unwrap_or(base.managed_by),
+        image: reader.field(&fields, "image", names::image).or(base.image),
+        pull_secret: access::secret(reader, &fields, "pullSecret").or(base.pull_secret),
     }
 }
 

@@ -31,10 +31,11 @@ fn hook(reader: &mut Reader, item: &Item, taken: &mut HashSet<String>, known_poo
     };
     let pools = reader.list(fields.get("pools")).iter().filter_map(|item| reader.value(item, pool)).collect();
     let env = environment(reader, &fields);
+    let run_as = reader.parsed(&fields, "runAs").unwrap_or_default();
     let timeout = reader.field_or(&fields, "timeout", HOOK_TIMEOUT, timeout);
     let continue_on_error = reader.field(&fields, "continueOnError", quantity::flag).unwrap_or(false);
     let unless = fields.get("unless").and_then(|item| reader.text(item)).map(String::from);
-    Some(Hook { name: name?, when, script: script?, pools, env, timeout: timeout?, continue_on_error, unless })
+    Some(Hook { name: name?, when, script: script?, pools, env, run_as, timeout: timeout?, continue_on_error, unless })
 }
 
 fn script(reader: &mut Reader, item: &Item, fields: &Fields) -> Option<HookScript> {

@@ -1,17 +1,20 @@
 //! The `kubernetes` section, and what it demands of the pools and the networks.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use ipnet::Ipv4Net;
 
 use super::census::Census;
-use super::{Fields, Item, Reader, software};
+use super::{Fields, Item, Reader, access, software};
 use crate::catalog::Version;
 use crate::catalog::kubernetes::{DEFAULT_VERSION, NEWEST_SERIES, OLDEST_SERIES};
-use crate::spec::fields::{KUBERNETES, POD_CIDR, SERVICE_CIDR};
+use crate::spec::fields::{KUBERNETES, POD_CIDR, RKE2, RKE2_POD_CIDR, RKE2_SERVICE_CIDR, SERVICE_CIDR};
 use crate::spec::problem::quoted;
 use crate::spec::syntax::{Checked, address, names, quantity};
-use crate::spec::{Cni, Distribution, Kubernetes};
+use crate::spec::{Cni, Distribution, Kubernetes, Rke2};
 
-const OKD_KEYS: [&str; 4] = ["baseDomain", "machineNetwork", "schedulableControlPlane", "addons"];
+const OKD_KEYS: [&str; 3] = ["baseDomain", "machineNetwork", "addons"];
 const OKD_EXAMPLE: &str = "4.15.0-0.okd-2024-03-10-010116";
 /// The controller manager gives each node this much of the pod range.
 const NODE_PREFIX: u8 = 24;
@@ -30,8 +33,10 @@ pub fn read(reader: &mut Reader, item: &Item, subnet: Option<(Ipv4Net, Item)>, c
     let fields = reader.fields(item, &KUBERNETES);
     let distribution = reader.field_or(&fields, "distribution", Distribution::Kubeadm.name(), str::parse);
     let version = distribution.and_then(|distribution| version(reader, item, &fields, distribution));
-    let pod_cidr = reader.field_or(&fields, "podCidr", POD_CIDR, address::ipv4_network);
-    let service_cidr = reader.field_or(&fields, "serviceCidr", SERVICE_CIDR, service_network);
+    let is_rke2 = distribution == Some(Distribution::Rke2);
+    let (pods, services) = if is_rke2 { (RKE2_POD_CIDR, RKE2_SERVICE_CIDR) } else { (POD_CIDR, SERVICE_CIDR) };
+    let pod_cidr = reader.field_or(&fields, "podCidr", pods, address::ipv4_network);
+    let service_cidr = reader.field_or(&fields, "serviceCidr", services, service_network);
     let machine_network = reader.field(&fields, "machineNetwork", address::ipv4_network);
     check_overlaps(
         reader,
@@ -50,16 +55,17 @@ pub fn read(reader: &mut Reader, item: &Item, subnet: Option<(Ipv4Net, Item)>, c
     }
     if let Some(other) = distribution.filter(|distribution| *distribution != Distribution::Okd) {
         reader.warn_unused(&fields, &OKD_KEYS, &format!("the distribution {other}"));
-        if census.control_planes() > 1 && !fields.mentions("endpoint") {
-            let complaint = "with several control planes and no `endpoint`, the API depends on the first of them; \
-                             set `endpoint` to a load balancer or a name for them all";
-            reader.warn(item, complaint);
-        }
     }
-    let cni = reader.parsed(&fields, "cni").unwrap_or(Cni::Calico);
+    if let Some(other) = distribution.filter(|_| !is_rke2) {
+        reader.warn_unused(&fields, &["rke2"], &format!("the distribution {other}"));
+    }
+    let cni = reader.parsed(&fields, "cni").unwrap_or(if is_rke2 { Cni::Canal } else { Cni::Calico });
     let endpoint = reader.parsed(&fields, "endpoint");
     let base_domain = reader.field(&fields, "baseDomain", names::dns_subdomain);
     let schedulable_control_plane = reader.field(&fields, "schedulableControlPlane", quantity::flag);
+    let feature_gates = feature_gates(reader, &fields);
+    let (config_file, kubeconfig) = (reader.path(&fields, "configFile"), reader.path(&fields, "kubeconfig"));
+    let rke2 = fields.get("rke2").map(|item| rke2(reader, item)).filter(|_| is_rke2).unwrap_or_default();
     let addons = addons(reader, &fields);
     let git = super::origin::git(reader, &fields);
     let (version, release) = version?;
@@ -75,6 +81,10 @@ pub fn read(reader: &mut Reader, item: &Item, subnet: Option<(Ipv4Net, Item)>, c
         base_domain,
         machine_network,
         schedulable_control_plane,
+        feature_gates,
+        config_file,
+        kubeconfig,
+        rke2,
         addons,
     })
 }
@@ -160,6 +170,28 @@ fn check_pod_room(reader: &mut Reader, item: &Item, range: Ipv4Net, nodes: u64) 
             item,
             format!("the pod range {range} has a /{NODE_PREFIX} for {room} nodes, and there are {nodes}; {cure}"),
         );
+    }
+}
+
+fn feature_gates(reader: &mut Reader, fields: &Fields) -> BTreeMap<String, bool> {
+    let entries = fields.get("featureGates").and_then(|item| reader.named(item)).unwrap_or_default();
+    let gate = |(name, item): &(Rc<str>, Item)| {
+        reader.key(name, item, names::variable).zip(reader.value(item, quantity::flag))
+    };
+    entries.iter().filter_map(gate).collect()
+}
+
+fn rke2(reader: &mut Reader, item: &Item) -> Rke2 {
+    let fields = reader.fields(item, &RKE2);
+    let [config, server, agent] = ["config", "server", "agent"]
+        .map(|key| fields.get(key).map(|item| software::free_settings(reader, item)).unwrap_or_default());
+    Rke2 {
+        method: reader.parsed(&fields, "method").unwrap_or_default(),
+        cis: reader.field(&fields, "cis", quantity::flag).unwrap_or(false),
+        token: access::secret(reader, &fields, "token"),
+        config,
+        server,
+        agent,
     }
 }
 

@@ -1,6 +1,7 @@
 //! From the tree to the model: defaults, and every rule that a file must keep.
 
 mod access;
+mod aws;
 mod census;
 mod compatibility;
 mod gpu;
@@ -42,7 +43,7 @@ pub fn cluster(reader: &mut Reader, root: Value) -> Option<Spec> {
     let ssh = fields.get("ssh").map(|item| access::ssh(reader, item)).unwrap_or_default();
     let mut defaults = software::on_top_of(reader, &fields, PoolDefaults::default());
     let distribution = fields.section("kubernetes").map(kubernetes::distribution_named_in);
-    let brings_own_runtime = distribution == Some(Distribution::Microk8s);
+    let brings_own_runtime = matches!(distribution, Some(Distribution::Microk8s | Distribution::Rke2));
     if distribution.is_some() && !brings_own_runtime {
         let name = if distribution == Some(Distribution::Kind) { RuntimeName::Docker } else { RuntimeName::Containerd };
         defaults.runtime.get_or_insert(Runtime { name, ..software::DEFAULT_RUNTIME });

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::census::Census;
 use super::{Fields, Item, Reader, hosts, software};
 use crate::catalog::Os;
-use crate::spec::fields::{LOCAL_OS, MOST_CPUS, POOL};
+use crate::spec::fields::{DEFAULT_OS, MOST_CPUS, POOL};
 use crate::spec::syntax::names::{self, LONGEST_LABEL};
 use crate::spec::syntax::quantity;
 use crate::spec::{Host, Pool, PoolDefaults, Provider, Role, Taint, limits};
@@ -46,22 +46,27 @@ fn pool(reader: &mut Reader, item: &Item, default_role: Role, context: &Context,
     census.add_pool(role, count);
     check_provider_keys(reader, &fields, context.provider);
     let mut inherited = context.defaults.clone();
-    // An infra host serves the cluster from outside it.
-    if role == Some(Role::Infra) {
-        (inherited.runtime, inherited.gpu) = (None, None);
+    // These serve the cluster from outside it. etcd runs in a container.
+    match role {
+        Some(Role::Infra) => (inherited.runtime, inherited.gpu) = (None, None),
+        Some(Role::Etcd) => inherited.gpu = None,
+        _ => {}
     }
     let mut software = software::on_top_of(reader, &fields, inherited);
     super::gpu::imply(&mut software, context.brings_own_runtime);
     let PoolDefaults { host, runtime, gpu } = software;
-    let pool = Pool {
+    let mut pool = Pool {
         name: reader.field(&fields, "name", names::dns_label).unwrap_or_default(),
         role: role.unwrap_or(default_role),
         count,
         hosts,
         os: os(reader, &fields, context.provider),
         arch: reader.parsed(&fields, "arch"),
-        image: reader.field(&fields, "image", names::image),
+        assume_os: reader.parsed(&fields, "assumeOs"),
+        image: None,
+        image_owner: reader.field(&fields, "imageOwner", names::identifier),
         instance_type: reader.field(&fields, "instanceType", names::identifier),
+        spot: reader.field(&fields, "spot", quantity::flag).unwrap_or(false),
         cpus: reader.field(&fields, "cpus", |text| quantity::whole(text, 1, MOST_CPUS)),
         memory: reader.parsed(&fields, "memory"),
         disk: reader.parsed(&fields, "disk"),
@@ -71,6 +76,10 @@ fn pool(reader: &mut Reader, item: &Item, default_role: Role, context: &Context,
         runtime,
         gpu,
     };
+    match context.provider {
+        Some(Provider::Aws(_)) => super::aws::instances(reader, &fields, &mut pool),
+        _ => pool.image = reader.field(&fields, "image", names::image),
+    }
     claim_names(reader, fields.get("name").filter(|_| !pool.name.is_empty())?, &pool, context.cluster, census);
     Some(pool)
 }
@@ -109,18 +118,18 @@ fn check_provider_keys(reader: &mut Reader, fields: &Fields, provider: Option<&P
     let Some(provider) = provider else { return };
     let unused: &[&str] = match provider {
         Provider::Aws(_) => &["cpus", "memory"],
-        Provider::Ovirt(_) => &["instanceType"],
-        _ => &["instanceType", "cpus", "memory", "disk"],
+        Provider::Ovirt(_) => &["instanceType", "imageOwner", "spot"],
+        _ => &["instanceType", "imageOwner", "spot", "cpus", "memory", "disk"],
     };
     reader.warn_unused(fields, unused, &format!("the provider {}", provider.name()));
-    if let Some(image) = fields.get("image").filter(|_| !matches!(provider, Provider::Local(_))) {
-        reader.error(image, "only the provider local takes an `image`; remove it, and set `os`");
+    if let Some(image) = fields.get("image").filter(|_| !matches!(provider, Provider::Local(_) | Provider::Aws(_))) {
+        reader.error(image, "only the providers local and aws take an `image`; remove it, and set `os`");
     }
 }
 
 fn os(reader: &mut Reader, fields: &Fields, provider: Option<&Provider>) -> Option<Os> {
-    if matches!(provider, Some(Provider::Local(_))) && !fields.mentions("image") {
-        reader.field_or(fields, "os", LOCAL_OS, str::parse)
+    if matches!(provider, Some(Provider::Local(_) | Provider::Aws(_))) && !fields.mentions("image") {
+        reader.field_or(fields, "os", DEFAULT_OS, str::parse)
     } else {
         reader.parsed(fields, "os")
     }

@@ -5,10 +5,10 @@ use ipnet::Ipv4Net;
 use super::census::Census;
 use super::{Fields, Item, Reader};
 use crate::spec::choice;
-use crate::spec::fields::{AWS, LOCAL, METAL, OVIRT, PROVIDER, SSH_PROVIDER};
-use crate::spec::syntax::{address, names, quantity};
+use crate::spec::fields::{LOCAL, METAL, OVIRT, PROVIDER, SSH_PROVIDER};
+use crate::spec::syntax::{address, names};
 use crate::spec::yaml::{Content, Value};
-use crate::spec::{Aws, Local, Metal, Ovirt, Provider};
+use crate::spec::{Local, Metal, Ovirt, Provider};
 
 pub fn read(reader: &mut Reader, item: &Item) -> Option<Provider> {
     let names = PROVIDER.keys();
@@ -27,7 +27,7 @@ pub fn read(reader: &mut Reader, item: &Item) -> Option<Provider> {
     let (name, settings) = reader.fields(&item, &PROVIDER).known.pop()?;
     Some(match name {
         "local" => Provider::Local(local(reader, &settings)),
-        "aws" => Provider::Aws(aws(reader, &settings)),
+        "aws" => Provider::Aws(super::aws::settings(reader, &settings)),
         "ovirt" => Provider::Ovirt(ovirt(reader, &settings)),
         "metal" => Provider::Metal(metal(reader, &settings)),
         _ => {
@@ -40,15 +40,6 @@ pub fn read(reader: &mut Reader, item: &Item) -> Option<Provider> {
 fn local(reader: &mut Reader, item: &Item) -> Local {
     let fields = reader.fields(item, &LOCAL);
     Local { engine: reader.parsed(&fields, "engine"), subnet: reader.field(&fields, "subnet", address::ipv4_network) }
-}
-
-fn aws(reader: &mut Reader, item: &Item) -> Aws {
-    let fields = reader.fields(item, &AWS);
-    Aws {
-        region: reader.field(&fields, "region", names::identifier),
-        allow_from: reader.each(fields.get("allowFrom"), address::network),
-        ttl: reader.field(&fields, "ttl", quantity::duration),
-    }
 }
 
 fn ovirt(reader: &mut Reader, item: &Item) -> Ovirt {

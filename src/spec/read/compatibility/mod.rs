@@ -2,9 +2,12 @@
 //!
 //! What is newer than the catalogue is a warning, never an error.
 
+mod availability;
+mod aws;
 mod builds;
 mod distribution;
 mod driver;
+mod rke2;
 mod runtime;
 mod security;
 mod toolkit;
@@ -13,6 +16,18 @@ use std::collections::HashSet;
 
 use super::{Fields, Item, Reader};
 use crate::spec::{Pool, Spec};
+
+const CHECKS: &[fn(&mut Review, &Spec, &Pool)] = &[
+    aws::check,
+    security::check,
+    driver::check,
+    runtime::check,
+    toolkit::check,
+    distribution::check,
+    rke2::check,
+    availability::check,
+    builds::check,
+];
 
 /// One pool's findings, each placed at the setting that it is about.
 pub struct Review<'a, 'r> {
@@ -31,9 +46,7 @@ pub fn check(reader: &mut Reader, file: &Fields, spec: &Spec) {
     let items = reader.list(file.get("nodes"));
     let mut said = HashSet::new();
     for (item, pool) in items.iter().zip(&spec.pools) {
-        let checks: [fn(&mut Review, &Spec, &Pool); 6] =
-            [security::check, driver::check, runtime::check, toolkit::check, distribution::check, builds::check];
-        for check in checks {
+        for check in CHECKS {
             check(&mut Review { reader, file, pool: item, said: &mut said }, spec, pool);
         }
     }

@@ -3,12 +3,12 @@
 use super::Review;
 use crate::catalog::gpu_addons::OperatorRelease;
 use crate::catalog::toolkit::{NEWEST_SERIES, OLDEST_SERIES};
-use crate::spec::{Distribution, Driver, DriverOrigin, Gpu, ManagedBy, ModuleBuild, Operator, Pool, Role, Spec};
+use crate::spec::{Distribution, Driver, DriverOrigin, Gpu, ManagedBy, ModuleBuild, Operator, Pool, Spec};
 
 pub fn check(review: &mut Review, spec: &Spec, pool: &Pool) {
     let Some(gpu) = &pool.gpu else { return };
     toolkit_version(review, gpu);
-    if pool.role == Role::Infra {
+    if !pool.role.is_member() {
         return;
     }
     let Some(kubernetes) = &spec.kubernetes else {
@@ -58,7 +58,7 @@ fn toolkit_version(review: &mut Review, gpu: &Gpu) {
 }
 
 fn gpu_pools(spec: &Spec) -> impl Iterator<Item = (&Pool, &Gpu)> {
-    let members = spec.pools.iter().filter(|pool| pool.role != Role::Infra);
+    let members = spec.pools.iter().filter(|pool| pool.role.is_member());
     members.filter_map(|pool| Some((pool.as_ref(), pool.gpu.as_ref()?)))
 }
 
@@ -97,7 +97,7 @@ fn operators_driver(review: &mut Review, spec: &Spec, pool: &Pool, gpu: &Gpu, op
 
 fn operators_toolkit(review: &mut Review, spec: &Spec, pool: &Pool, gpu: &Gpu) {
     let runtime = |pool: &Pool| pool.runtime.as_ref().map(|runtime| runtime.name);
-    let other = spec.pools.iter().find(|other| other.role != Role::Infra && runtime(other) != runtime(pool));
+    let other = spec.pools.iter().find(|other| other.role.is_member() && runtime(other) != runtime(pool));
     if let Some(other) = other.filter(|_| gpu.toolkit.is_none()) {
         let complaint = format!(
             "the operator's toolkit sets up one kind of runtime, and pools {} and {} differ in theirs; \

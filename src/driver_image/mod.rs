@@ -1,0 +1,1 @@
+//! Builds the GPU Operator's driver image, and asks registries for it.

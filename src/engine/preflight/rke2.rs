@@ -1,0 +1,5 @@
+//! What RKE2 needs of a machine.
+
+use super::{Findings, Subject};
+
+pub(super) fn check(_subject: &Subject, _findings: &mut Findings) {}

@@ -1,0 +1,1 @@
+//! holodeck_files
