@@ -4,6 +4,8 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::time::Instant;
 
+use futures::{StreamExt, stream};
+
 use super::course::Course;
 use super::graph::{self, Outcome};
 use super::survey::Member;
@@ -13,15 +15,18 @@ use crate::cluster;
 use crate::failure::{Failure, Result};
 use crate::host::After;
 use crate::progress::{CLUSTER, Event};
+use crate::providers::Machine;
 use crate::recipes::NODE_IS_UP;
 use crate::spec::{Role, Spec};
 
 #[derive(Clone, Copy)]
 enum Task<'a> {
+    /// Waits for a new machine to answer.
+    Welcome(&'a Member, &'a Machine),
     /// One of the member's steps, by its place.
     OnNode(&'a Member, usize),
     ReachApi,
-    InCluster(usize, &'a cluster::Step),
+    InCluster(&'a cluster::Step),
     /// Stands for the steps of a node that does not answer. It waits for itself.
     Never,
 }
@@ -31,26 +36,67 @@ pub(super) struct Converged {
     pub access: Option<ApiAccess>,
     pub failures: Vec<Failure>,
     pub unfinished: Vec<String>,
-    /// What each cluster step found, by its place in the plan.
-    pub cluster_changes: HashMap<usize, Change>,
+    /// What each cluster step found, by its id.
+    cluster_changes: HashMap<String, Change>,
 }
 
 impl Engine<'_> {
-    pub(super) async fn converge(&self, plan: &Plan) -> Converged {
+    /// Afterwards, the plan says what was found to do.
+    pub(super) async fn converge(&self, plan: &mut Plan) -> Converged {
+        let mut converged = self.run_graph(plan).await;
+        if plan.awaits_machines() {
+            plan.admit_arrivals();
+            plan.cluster_steps = self.cluster_steps(&plan.members, &plan.topology);
+            self.finish_cluster(plan, &mut converged).await;
+        }
+        for (step, change) in &mut plan.cluster_steps {
+            if let Some(found) = converged.cluster_changes.remove(&step.id()) {
+                *change = found;
+            }
+        }
+        converged
+    }
+
+    /// The steps that had to wait until every machine had said whether it has a GPU.
+    async fn finish_cluster(&self, plan: &Plan, converged: &mut Converged) {
+        let Some(access) = &converged.access else { return };
+        let is_due = |step: &&cluster::Step| {
+            !is_pod_network(step, self.spec)
+                && step.node().is_none_or(|node| !converged.unfinished.iter().any(|behind| behind == node))
+        };
+        let steps = stream::iter(plan.cluster_steps.iter().map(|(step, _)| step).filter(is_due));
+        let outcomes = steps.map(async |step| (step.id(), self.in_cluster(step, access).await));
+        for (id, outcome) in outcomes.buffered(self.work.parallel).collect::<Vec<_>>().await {
+            match outcome {
+                Ok(change) => drop(converged.cluster_changes.insert(id, change)),
+                Err(failure) => converged.failures.push(failure),
+            }
+        }
+    }
+
+    async fn run_graph(&self, plan: &Plan) -> Converged {
         let (tasks, needs) = order(plan, self.spec);
         let courses: HashMap<&str, Course> =
             plan.members.iter().map(|member| (member.node.name.as_str(), Course::new(self, plan, member))).collect();
         let (access, cluster_changes) = (OnceCell::new(), RefCell::new(HashMap::new()));
+        let further_failures = RefCell::new(Vec::new());
         let perform = async |index: usize| match tasks[index] {
+            Task::Welcome(member, machine) => {
+                let mut objections = self.welcome(plan, member, machine).await.into_iter();
+                courses[member.node.name.as_str()].begin_afresh();
+                let first = objections.next();
+                further_failures.borrow_mut().extend(objections);
+                first.map_or(Ok(()), Err)
+            }
             Task::OnNode(member, place) => courses[member.node.name.as_str()].advance(place).await,
             Task::ReachApi => {
                 let link = plan.leader().and_then(|leader| leader.link.as_ref()).ok_or_else(no_control_plane)?;
                 let reached = self.reach_api(link, super::api::STARTUP).await?;
                 self.keep_kubeconfig(access.get_or_init(|| reached))
             }
-            Task::InCluster(place, step) => {
+            Task::InCluster(step) => {
                 let change = self.in_cluster(step, access.get().ok_or_else(no_control_plane)?).await?;
-                cluster_changes.borrow_mut().insert(place, change);
+                cluster_changes.borrow_mut().insert(step.id(), change);
                 Ok(())
             }
             Task::Never => Ok(()),
@@ -71,6 +117,7 @@ impl Engine<'_> {
                 converged.failures.push(failure);
             }
         }
+        converged.failures.extend(further_failures.into_inner());
         converged.unfinished.dedup();
         converged
     }
@@ -97,6 +144,10 @@ pub(super) fn no_control_plane() -> Failure {
     Failure::new("no control plane answers")
 }
 
+fn is_pod_network(step: &cluster::Step, spec: &Spec) -> bool {
+    step.node().is_none() && cluster::cni_addon(spec).is_some_and(|addon| addon.id == step.id())
+}
+
 /// The tasks, control planes first since all else waits for them, and what each needs.
 fn order<'a>(plan: &'a Plan, spec: &Spec) -> (Vec<Task<'a>>, Vec<Vec<usize>>) {
     const NEVER: usize = 0;
@@ -105,6 +156,7 @@ fn order<'a>(plan: &'a Plan, spec: &Spec) -> (Vec<Task<'a>>, Vec<Vec<usize>>) {
     let mut tasks = vec![Task::Never];
     let mut by_id = HashMap::new();
     for member in members {
+        tasks.extend(member.awaited.as_ref().map(|machine| Task::Welcome(member, machine)));
         for (place, planned) in member.steps.iter().enumerate() {
             by_id.insert((member.node.name.as_str(), planned.step.id.as_str()), tasks.len());
             tasks.push(Task::OnNode(member, place));
@@ -112,20 +164,23 @@ fn order<'a>(plan: &'a Plan, spec: &Spec) -> (Vec<Task<'a>>, Vec<Vec<usize>>) {
     }
     let reach_api = tasks.len();
     tasks.extend(spec.kubernetes.is_some().then_some(Task::ReachApi));
-    tasks.extend(plan.cluster_steps.iter().enumerate().map(|(place, (step, _))| Task::InCluster(place, step)));
-    let (addon, network) = (cluster::cni_addon(spec).map(|addon| addon.id), After::pod_network());
-    let applies_addon = |task: &Task| matches!(task, Task::InCluster(_, step) if Some(step.id()) == addon);
+    let awaits_machines = plan.awaits_machines();
+    let early = |step: &&cluster::Step| !awaits_machines || is_pod_network(step, spec);
+    tasks.extend(plan.cluster_steps.iter().map(|(step, _)| step).filter(early).map(Task::InCluster));
+    let network = After::pod_network();
+    let applies_addon = |task: &Task| matches!(task, Task::InCluster(step) if is_pod_network(step, spec));
     by_id.insert((&network.node, network.step), tasks.iter().position(applies_addon).unwrap_or(reach_api));
 
     let find = |node: &str, step: &str| by_id.get(&(node, step)).copied().unwrap_or(NEVER);
     let needs = |(index, task): (usize, &Task)| match *task {
         Task::Never => vec![NEVER],
+        Task::Welcome(..) => Vec::new(),
         Task::OnNode(member, place) => {
             let elsewhere = member.steps[place].step.after.iter().map(|after| find(&after.node, after.step));
-            (place > 0).then(|| index - 1).into_iter().chain(elsewhere).collect()
+            (place > 0 || member.awaited.is_some()).then(|| index - 1).into_iter().chain(elsewhere).collect()
         }
         Task::ReachApi => vec![plan.topology.leader().map_or(NEVER, |leader| find(&leader.name, NODE_IS_UP))],
-        Task::InCluster(_, step) => {
+        Task::InCluster(step) => {
             [reach_api].into_iter().chain(step.node().map(|node| find(node, NODE_IS_UP))).collect()
         }
     };

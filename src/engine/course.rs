@@ -17,7 +17,7 @@ pub(super) struct Course<'a> {
     engine: &'a Engine<'a>,
     plan: &'a Plan,
     member: &'a Member,
-    /// Once a hook has run, these take the place of the member's remaining steps.
+    /// Once a new machine has answered or a hook has run, these take the place of the member's remaining steps.
     replanned: RefCell<Option<VecDeque<Planned>>>,
     changed: Cell<bool>,
     rebooted: Cell<bool>,
@@ -26,6 +26,11 @@ pub(super) struct Course<'a> {
 impl<'a> Course<'a> {
     pub fn new(engine: &'a Engine<'a>, plan: &'a Plan, member: &'a Member) -> Self {
         Self { engine, plan, member, replanned: RefCell::default(), changed: false.into(), rebooted: false.into() }
+    }
+
+    /// Goes by the steps of the machine that has arrived.
+    pub fn begin_afresh(&self) {
+        self.replanned.replace(Some(self.member.present().steps.iter().cloned().collect()));
     }
 
     /// Takes the node to the end of its step at `place`.
@@ -63,7 +68,7 @@ impl<'a> Course<'a> {
         }
         let name = &self.member.node.name;
         let summary = planned.step.resource.summary();
-        if planned.reboots() && !self.member.steps.iter().any(Planned::reboots) {
+        if planned.reboots() && !self.member.is_new() && !self.member.steps.iter().any(Planned::reboots) {
             let failure =
                 Failure::new(format!("cannot {summary}")).cause("a hook led to a reboot that was not planned");
             return Err(link(self.member)?.host.failed(failure.cure("run `sheerleg up` again, which asks first")));
@@ -93,7 +98,7 @@ impl<'a> Course<'a> {
 
     /// From new facts, so that a setting which the hook wrote is merged and not overwritten.
     async fn plan_again_after(&self, hook: &str) -> Result<()> {
-        let Member { node, steps, facts: first_facts, .. } = self.member;
+        let Member { node, steps, facts: first_facts, .. } = self.member.present();
         if steps.last().is_some_and(|last| last.step.id == hook) {
             self.replanned.replace(Some(VecDeque::new()));
             return Ok(());
@@ -122,5 +127,5 @@ impl<'a> Course<'a> {
 }
 
 fn link(member: &Member) -> Result<&Link> {
-    member.link.as_ref().ok_or_else(|| Failure::new("the machine does not answer").on(&member.node.name))
+    member.present().link.as_ref().ok_or_else(|| Failure::new("the machine does not answer").on(&member.node.name))
 }

@@ -1,12 +1,14 @@
 //! Compares the file with the machines, orders the difference, and carries it out.
 
 mod api;
+mod arrival;
 mod converge;
 mod course;
 mod diagnose;
 mod down;
 mod gpu;
 mod graph;
+mod kubeconfig_copy;
 mod plan;
 mod preflight;
 mod report;

@@ -77,19 +77,22 @@ impl Engine<'_> {
         let created_by_us = self.provider.creates_machines();
         let site = Site { spec: self.spec, topology: &topology, inputs: &inputs, created_by_us };
         stream::iter(&mut members).for_each_concurrent(self.work.parallel, |member| self.probe(&site, member)).await;
-        let endpoint = self.spec.kubernetes.as_ref().map(|kubernetes| topology.api_endpoint(kubernetes));
-        let gpus = self.gpus_in_cluster(&members);
-        let cluster_steps = endpoint.iter().flat_map(|endpoint| cluster::steps(self.spec, endpoint, &gpus));
-        let cluster_steps = cluster_steps.map(|step| (step, Change::CREATE)).collect();
         Ok(Plan {
             cluster: self.spec.name.clone(),
+            cluster_steps: self.cluster_steps(&members, &topology),
             gpu_steps: self.gpu_steps(&members),
             members,
             topology,
             provider_steps: survey.steps,
-            cluster_steps,
             objections,
         })
+    }
+
+    pub(super) fn cluster_steps(&self, members: &[Member], topology: &Topology) -> Vec<(cluster::Step, Change)> {
+        let endpoint = self.spec.kubernetes.as_ref().map(|kubernetes| topology.api_endpoint(kubernetes));
+        let gpus = self.gpus_in_cluster(members);
+        let steps = endpoint.iter().flat_map(|endpoint| cluster::steps(self.spec, endpoint, &gpus));
+        steps.map(|step| (step, Change::CREATE)).collect()
     }
 
     fn topology(&self, members: &[Member], record: Option<&Record>) -> Topology {
@@ -107,7 +110,7 @@ impl Engine<'_> {
         Topology::new(self.spec.kubernetes.as_ref(), members.iter().map(peer).collect(), &reserved)
     }
 
-    async fn probe(&self, site: &Site<'_>, member: &mut Member) {
+    pub(super) async fn probe(&self, site: &Site<'_>, member: &mut Member) {
         let Some(facts) = &member.facts else { return };
         let steps = recipes::steps(site, &member.node, facts);
         let Some(link) = &member.link else { return member.steps = host::plan_for_fresh_machine(steps) };
@@ -135,7 +138,7 @@ impl Engine<'_> {
 
 impl Plan {
     pub(super) fn member(&self, name: &str) -> Option<&Member> {
-        self.members.iter().find(|member| member.node.name == name)
+        self.members.iter().find(|member| member.node.name == name).map(Member::present)
     }
 
     pub(super) fn leader(&self) -> Option<&Member> {

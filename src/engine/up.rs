@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::survey::{Member, Purpose};
+use super::survey::Purpose;
 use super::{Engine, Plan, Report};
 use crate::change::Action;
 use crate::cluster;
@@ -26,12 +26,39 @@ impl Engine<'_> {
     /// `confirm` is given what would be done to machines that existed, and refuses with an `Err`.
     pub async fn up(&self, until: Until, confirm: impl AsyncFn(&str) -> Result<()>) -> Result<Report> {
         let lock = self.store.lock("up")?;
+        let outcome = self.bring_up(until, confirm, &lock).await;
+        if outcome.as_ref().is_ok_and(|report| report.errors.is_empty()) {
+            return outcome;
+        }
+        let billed = self.billed().await;
+        match outcome {
+            Ok(report) => Ok(Report { billed, ..report }),
+            Err(failure) if billed.is_empty() => Err(failure),
+            Err(failure) => Ok(Report { billed, ..self.stopped_by(vec![failure]) }),
+        }
+    }
+
+    /// What exists and costs money, a line for each. Nothing is created before it is on record.
+    pub async fn billed(&self) -> Vec<String> {
+        if !self.store.exists() {
+            return Vec::new();
+        }
+        let unknown =
+            |failure: Failure| vec![format!("whatever was created; it cannot be listed: {}", failure.parts().what)];
+        self.provider.billed().await.unwrap_or_else(unknown)
+    }
+
+    fn stopped_by(&self, failures: Vec<Failure>) -> Report {
+        Report::new(&self.spec.name, Vec::new(), Vec::new(), failures)
+    }
+
+    async fn bring_up(&self, until: Until, confirm: impl AsyncFn(&str) -> Result<()>, lock: &Lock) -> Result<Report> {
         let previous = self.store.load()?;
         self.refuse_another_provider(previous.as_ref())?;
         self.check_inputs().await?;
         let objections = self.provider.preflight(&self.nodes).await?;
         if !objections.is_empty() {
-            return Ok(Report::new(&self.spec.name, Vec::new(), Vec::new(), objections));
+            return Ok(self.stopped_by(objections));
         }
         let new = || Record::new(&self.spec.name, self.spec.provider.name(), self.source.clone());
         let mut record = previous.clone().unwrap_or_else(new);
@@ -40,36 +67,37 @@ impl Engine<'_> {
         // Before anything is created, so that `list` and `down` know of it whatever happens.
         let creates = self.provider.creates_machines();
         if creates && previous.is_none() {
-            self.store.save(&mut record, &lock)?;
+            self.store.save(&mut record, lock)?;
         }
         let survey = match self.retrying(CLUSTER, async || self.provider.provision(&self.nodes, &self.work).await).await
         {
             Ok(survey) => survey,
             Err(failure) if previous.is_some() || !creates => return Err(failure),
-            Err(failure) => return self.give_up(&mut record, &lock).and(Err(failure)),
+            Err(failure) => return self.give_up(&mut record, lock).and(Err(failure)),
         };
         self.progress().report(CLUSTER, Event::Finished);
-        let mut plan = self.compare(survey, previous.as_ref(), Purpose::Changing).await?;
+        let purpose = if until == Until::Machines { Purpose::Changing } else { Purpose::Converging };
+        let mut plan = self.compare(survey, previous.as_ref(), purpose).await?;
         if self.must_stop(&plan) {
             if creates && previous.is_none() {
-                self.give_up(&mut record, &lock)?;
+                self.give_up(&mut record, lock)?;
             }
             return Ok(refusal(&plan));
         }
 
         if until == Until::Machines {
-            return self.stop_at_machines(plan, &mut record, &lock);
+            return self.stop_at_machines(plan, &mut record, lock);
         }
         let deeds: Vec<String> = reboots(&plan).into_iter().chain(self.gpu_deed(&plan)).collect();
         if !deeds.is_empty() {
             confirm(&deeds.join(", and ")).await?;
         }
         self.note_nodes(&mut record, &plan);
-        self.store.save(&mut record, &lock)?;
+        self.store.save(&mut record, lock)?;
         let report = self.carry_out(&mut plan).await;
         record.phase = if report.errors.is_empty() { Phase::Ready } else { Phase::Failed };
         record.verified_at = (record.phase == Phase::Ready && report.verify.is_some()).then(jiff::Timestamp::now);
-        self.store.save(&mut record, &lock)?;
+        self.store.save(&mut record, lock)?;
         Ok(report)
     }
 
@@ -136,12 +164,7 @@ impl Engine<'_> {
     }
 
     async fn carry_out(&self, plan: &mut Plan) -> Report {
-        let mut converged = self.converge(plan).await;
-        for (place, (_, change)) in plan.cluster_steps.iter_mut().enumerate() {
-            if let Some(found) = converged.cluster_changes.remove(&place) {
-                *change = found;
-            }
-        }
+        let converged = self.converge(plan).await;
         let mut report = plan.report();
         report.errors.extend(converged.failures);
         let unfinished: HashSet<String> = converged.unfinished.into_iter().collect();
@@ -151,6 +174,9 @@ impl Engine<'_> {
         if let Some(access) = &converged.access {
             report.kubeconfig = Some(self.store.kubeconfig_path().display().to_string());
             report.needs_tunnel = access.needs_tunnel();
+            if let Some(path) = self.spec.kubernetes.as_ref().and_then(|kubernetes| kubernetes.kubeconfig.as_ref()) {
+                report.errors.extend(self.copy_kubeconfig(&access.kubeconfig, path).err());
+            }
             if report.errors.is_empty() {
                 report.errors.extend(self.settle_gpus(plan, access).await.err());
             }
@@ -166,8 +192,7 @@ impl Engine<'_> {
 
 /// Machines that this run made are nobody's yet.
 fn reboots(plan: &Plan) -> Option<String> {
-    let existed = |member: &&Member| member.machine_step.as_ref().is_none_or(|step| step.action != Action::Create);
-    let rebooted = plan.members.iter().filter(existed).filter(|member| member.steps.iter().any(Planned::reboots));
+    let rebooted = plan.members.iter().filter(|member| !member.is_new() && member.steps.iter().any(Planned::reboots));
     let names: Vec<&str> = rebooted.map(|member| member.node.name.as_str()).collect();
     (!names.is_empty()).then(|| format!("reboot {}", names.join(", ")))
 }

@@ -59,6 +59,11 @@ pub trait Provider {
     /// Whether its machines are sheerleg's to make and to destroy.
     fn creates_machines(&self) -> bool;
 
+    /// Whether its new machines may answer minutes apart, so that none should wait for another.
+    fn boots_slowly(&self) -> bool {
+        false
+    }
+
     /// As if no machine existed, without asking anything.
     fn outline(&self, nodes: &[Node]) -> Survey;
 

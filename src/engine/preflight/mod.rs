@@ -49,21 +49,23 @@ struct Findings {
 impl Engine<'_> {
     pub(super) fn preflight(&self, members: &[Member], topology: &Topology, record: Option<&Record>) -> Vec<Failure> {
         let mut objections = membership::objections(self.spec, members, topology, record);
-        for member in members {
-            let Some((facts, measured)) = member.facts.as_ref().and_then(|f| Some((f, f.measured.as_ref()?))) else {
-                continue;
-            };
-            let subject = Subject { spec: self.spec, node: &member.node, facts, measured };
-            let mut findings = Findings::default();
-            for check in CHECKS {
-                check(&subject, &mut findings);
-            }
-            objections.extend(findings.objections.into_iter().map(|failure| failure.on(&member.node.name)));
-            for warning in findings.warnings {
-                self.warn(&member.node.name, &warning);
-            }
-        }
+        objections.extend(members.iter().flat_map(|member| self.check_machine(member)));
         objections
+    }
+
+    pub(super) fn check_machine(&self, member: &Member) -> Vec<Failure> {
+        let Some((facts, measured)) = member.facts.as_ref().and_then(|f| Some((f, f.measured.as_ref()?))) else {
+            return Vec::new();
+        };
+        let subject = Subject { spec: self.spec, node: &member.node, facts, measured };
+        let mut findings = Findings::default();
+        for check in CHECKS {
+            check(&subject, &mut findings);
+        }
+        for warning in findings.warnings {
+            self.warn(&member.node.name, &warning);
+        }
+        findings.objections.into_iter().map(|failure| failure.on(&member.node.name)).collect()
     }
 
     /// The record is the only way to the other provider's machines, so it must not be replaced.
