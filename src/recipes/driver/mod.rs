@@ -1,6 +1,7 @@
 //! The NVIDIA driver: installed, built for the running kernel, loaded and answering.
 
 mod decision;
+pub mod image;
 mod install;
 mod nouveau;
 
