@@ -36,6 +36,8 @@ give_gpu() {
     add_device 0000:00:1e.0 0x030200 0x1eb8
 
     id=$(sed -n 's/^ID="\?\([a-z-]*\).*/\1/p' /etc/os-release)
+    # SLES has Leap's kernel.
+    if [ "$id" = sles ]; then id=opensuse-leap; fi
     repository=$(printf '%s\n' '[kernels]' name=kernels "baseurl=$1/$id" gpgcheck=1 enabled=1)
     case $id in
         debian)
