@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
 use tokio::process::Command;
 
@@ -9,15 +10,13 @@ use super::{quote, ssh_errors};
 use crate::failure::{Failure, Result};
 use crate::spec::{HostKeys, Login, Ssh};
 
+const CONNECTION_OPTIONS: [&str; 4] =
+    ["BatchMode=yes", "ServerAliveCountMax=6", "ControlMaster=no", "RemoteCommand=none"];
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A dead connection is noticed within a minute, and a silent one is kept open.
-const CONNECTION_OPTIONS: [&str; 6] = [
-    "BatchMode=yes",
-    "ConnectTimeout=15",
-    "ServerAliveInterval=10",
-    "ServerAliveCountMax=6",
-    "ControlMaster=no",
-    "RemoteCommand=none",
-];
+const KEEPALIVE: Duration = Duration::from_secs(10);
+/// OpenSSH counts in milliseconds, in 32 bits.
+const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 
 /// OpenSSH tries these only while no key is named, and a jump host may need them.
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
@@ -71,9 +70,14 @@ impl Target {
     pub fn command(&self, options: &[&str]) -> Result<Command> {
         let mut command = Command::new("ssh");
         command.args(options).args(self.shared_arguments());
-        if let Some(key) = &self.settings.key {
+        let Ssh { key, jump, jump_key, agent, .. } = &self.settings;
+        for key in key.iter().chain(jump_key.iter().filter(|_| !jump.is_empty())) {
             std::fs::File::open(key).map_err(|error| Failure::io("read the SSH key", key, &error))?;
-            command.args([path_option("IdentityFile", key), "-oIdentitiesOnly=yes".into()]);
+        }
+        if let Some(key) = key {
+            command.arg(path_option("IdentityFile", key));
+            // An agent that the file names is there for the keys that it holds.
+            command.args(agent.is_none().then_some("-oIdentitiesOnly=yes"));
         }
         command.args(self.host_key_alias.iter().map(|alias| format!("-oHostKeyAlias={alias}")));
         command.args(self.proxy_option(&self.settings.jump)).args(destination(&self.login)).kill_on_drop(true);
@@ -87,6 +91,10 @@ impl Target {
     fn shared_arguments(&self) -> Vec<String> {
         let mut arguments = self.config_arguments();
         arguments.extend(CONNECTION_OPTIONS.map(|option| format!("-o{option}")));
+        let seconds = |said: Option<Duration>, usual| said.unwrap_or(usual).min(LONGEST_WAIT).as_secs();
+        arguments.push(format!("-oConnectTimeout={}", seconds(self.settings.connect_timeout, CONNECT_TIMEOUT)));
+        arguments.push(format!("-oServerAliveInterval={}", seconds(self.settings.keepalive, KEEPALIVE)));
+        arguments.extend(self.settings.agent.iter().map(|socket| path_option("IdentityAgent", socket)));
         arguments.push(match self.settings.host_keys {
             HostKeys::AcceptNew => "-oStrictHostKeyChecking=accept-new".into(),
             HostKeys::Strict => "-oStrictHostKeyChecking=yes".into(),
@@ -99,7 +107,9 @@ impl Target {
     fn proxy_option(&self, hops: &[Login]) -> Option<String> {
         let (last, earlier) = hops.split_last()?;
         let mut options = self.shared_arguments();
-        if let Some(key) = &self.settings.key {
+        if let Some(key) = &self.settings.jump_key {
+            options.extend([path_option("IdentityFile", key), "-oIdentitiesOnly=yes".into()]);
+        } else if let Some(key) = &self.settings.key {
             options.push(path_option("IdentityFile", key));
             options.extend(DEFAULT_KEYS.map(|key| format!("-oIdentityFile={key}")));
         }
