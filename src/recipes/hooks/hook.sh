@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 
-# A HOOK is seven words: SCRIPT SHA256 UNLESS PRINT_KUBECONFIG CLUSTER NODE ROLE.
+# A HOOK is nine words: SCRIPT SHA256 UNLESS PRINT_KUBECONFIG CLUSTER NODE ROLE USER RUN_AS.
 # SCRIPT.record says how its last run ended. Only root can read that, since it
 # holds a digest of the hook's env.
 
@@ -18,6 +18,7 @@ hook_is_done() (
       if [ -z "$hook_test" ] || hook_test_passes; then exit 0; fi
       echo 'its test fails'
       ;;
+    "${hook_digests% login}" | "$hook_digests login") echo 'its runAs changed' ;;
     "$2 "*) echo 'its env changed' ;;
     *) echo 'its script changed' ;;
   esac
@@ -40,15 +41,17 @@ run_hook() (
   record_hook "started $0"
 
   # A file, since a daemon would hold a pipe open. It has no name, since it may hold secrets.
+  (umask 077 && : >"$hook_scratch/output")
   exec 3>"$hook_scratch/output"
   exec 4<"$hook_scratch/output"
+  give_to_hook "$hook_scratch/output" "$hook_scratch/${1##*/}"
   rm "$hook_scratch/output"
   status=0
-  spawn_hook "$8" "$hook_interpreter" ${hook_option:+"$hook_option"} "$hook_scratch/${1##*/}" >&3 2>&3 || status=$?
+  spawn_hook "${10}" "$hook_interpreter" ${hook_option:+"$hook_option"} "$hook_scratch/${1##*/}" >&3 2>&3 || status=$?
   if [ "$status" = 0 ]; then record_hook "$hook_digests"; fi
   tail -n 5000 <&4 | mask_hook_output
   if [ -n "$hook_timed_out" ]; then
-    fail "the hook was stopped at its limit of $8 s" "raise its timeout, or see what it waits for"
+    fail "the hook was stopped at its limit of ${10} s" "raise its timeout, or see what it waits for"
   elif [ "$status" != 0 ]; then
     fail "the hook exited with status $status" 'correct it and run sheerleg up again, or set continueOnError'
   fi
@@ -62,12 +65,27 @@ enter_hook() {
   hook_scratch=$(mktemp -d /run/sheerleg-hook.XXXXXX) || exit
   trap 'rm -rf "$hook_scratch"' EXIT
   trap 'exit 143' HUP TERM
-  HOME=$(getent passwd 0 | cut -d : -f 6)
-  export HOME SHEERLEG_CLUSTER="$5" SHEERLEG_NODE="$6" SHEERLEG_ROLE="$7"
+  hook_login=
+  if [ "$9" = login ]; then
+    hook_login=$8
+    hook_digests="$hook_digests login"
+    # The directory stays root's, so that the user cannot swap what root writes there.
+    chmod 711 "$hook_scratch"
+    SHELL=$(getent passwd "$8" | cut -d : -f 7)
+    export SHELL USER="$8" LOGNAME="$8"
+    unset SUDO_USER SUDO_UID SUDO_GID SUDO_COMMAND SUDO_HOME MAIL
+  fi
+  HOME=$(getent passwd "${hook_login:-0}" | cut -d : -f 6)
+  export HOME SHEERLEG_CLUSTER="$5" SHEERLEG_NODE="$6" SHEERLEG_ROLE="$7" SHEERLEG_USER="$8"
   if [ -n "$4" ]; then
     export KUBECONFIG="$hook_scratch/admin.kubeconfig"
     (umask 077 && sh -ec "$4" >"$KUBECONFIG") || true
+    give_to_hook "$KUBECONFIG"
   fi
+}
+
+give_to_hook() {
+  if [ -n "$hook_login" ]; then chown -- "$hook_login" "$@"; fi
 }
 
 record_hook() (
@@ -86,11 +104,11 @@ hook_test_passes() {
 prepare_hook_script() {
   hook_edits='1s/^\xef\xbb\xbf//'
   if head -n 1 "$1" | grep -q "$(printf '\r')\$"; then hook_edits="$hook_edits"';s/\r$//'; fi
-  sed "$hook_edits" "$1" >"$2"
-  sed -n '1s/^#!//p;1q' "$2" >"$2.interpreter"
+  (umask 077 && sed "$hook_edits" "$1" >"$2" && sed -n '1s/^#!//p;1q' "$2" >"$2.interpreter")
   read -r hook_interpreter hook_option <"$2.interpreter" || true
   if [ -z "$hook_interpreter" ]; then
     hook_interpreter=/bin/sh
+    if [ -n "$hook_login" ] && [ -x /bin/bash ]; then hook_interpreter=/bin/bash; fi
     hook_option=-e
   fi
   command -v "$hook_interpreter" >/dev/null ||
@@ -102,6 +120,13 @@ spawn_hook() {
   hook_deadline=$(($(cut -d . -f 1 /proc/uptime) + $1))
   hook_timed_out=
   (
+    if [ -n "$hook_login" ]; then
+      seconds=$1
+      shift
+      # Unlike su and sudo, this keeps the environment and the session. It takes the user's groups as they are now.
+      set -- "$seconds" "$(command -v chroot)" --userspec="$hook_login" --skip-chdir / "$@"
+      cd "$HOME" 2>/dev/null || true
+    fi
     set -- "$(command -v setsid)" "$(command -v timeout)" -k 5 "$@"
     # Last, since the env may set PATH; and not through env(1), whose arguments anyone can read.
     eval "${SECRET_EXPORTS:-}"

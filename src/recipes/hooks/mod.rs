@@ -23,7 +23,7 @@ pub(super) fn at(point: HookPoint, wants: &mut Wants, site: &Site, node: &Node, 
     for hook in site.spec.hooks.iter().filter(is_here) {
         let (id, path) = (format!("hooks/{}", hook.name), format!("{DIRECTORY}/{}", hook.name));
         let (script, sha256) = script(hook, &path, site, facts);
-        let run = run(hook, &path, &sha256, site, node, has_api);
+        let run = run(hook, &path, &sha256, site, node, &facts.user, has_api);
         if point == HookPoint::PreInstall {
             wants.before_packages(format!("{id}/script"), script);
             wants.before_packages(id, run);
@@ -65,10 +65,10 @@ fn without_tools(download: &Download) -> Command {
     Command { time_limit: download.time_limit(), optional: download.optional, ..fetch }
 }
 
-fn run(hook: &Hook, path: &str, sha256: &str, site: &Site, node: &Node, has_api: bool) -> Command {
+fn run(hook: &Hook, path: &str, sha256: &str, site: &Site, node: &Node, user: &str, has_api: bool) -> Command {
     let print_kubeconfig = if has_api { kubeconfig(site.spec).to_string() } else { String::new() };
     let subject = [path, sha256, hook.unless.as_deref().unwrap_or_default(), print_kubeconfig.trim()];
-    let place = [site.spec.name.as_str(), &node.name, node.pool.role.name()];
+    let place = [site.spec.name.as_str(), &node.name, node.pool.role.name(), user, hook.run_as.name()];
     let call = |function| Script::call(HOOK, function).using(FAIL).args(subject).args(place);
     let run = call("run_hook").arg(hook.timeout.as_secs().max(1).to_string());
     Command {
