@@ -15,6 +15,8 @@ use crate::spec::{Cni, Kubernetes, Node};
 
 const KIND: Library = include_str!("kind.sh");
 
+/// A host belongs to one cluster.
+const NAME: &str = "sheerleg";
 const CONFIG: &str = "/etc/sheerleg/kind/cluster.yaml";
 const REGISTRIES: &str = "/etc/sheerleg/kind/certs.d";
 const REGISTRIES_IN_NODE: &str = "/etc/containerd/certs.d";
@@ -33,7 +35,9 @@ pub(super) fn member(wants: &mut Wants, site: &Site, kubernetes: &Kubernetes, no
         format!("{REGISTRIES_IN_NODE}/{MIRROR_CA}")
     });
     containerd::registry_mirrors(wants, REGISTRIES, mirrors, ca.as_deref(), facts);
-    wants.after_packages("kubernetes/config", File::ours(CONFIG, &yaml(&config(kubernetes, node, image, has_gpus))));
+    let own = config(kubernetes, node, image, has_gpus);
+    let config = site.inputs.kubernetes_config.iter().fold(own, |config, users| with_users(config, users, image));
+    wants.after_packages("kubernetes/config", File::ours(CONFIG, &yaml(&config)));
 
     if has_gpus {
         let accept =
@@ -56,7 +60,7 @@ pub(super) fn member(wants: &mut Wants, site: &Site, kubernetes: &Kubernetes, no
 }
 
 fn config(kubernetes: &Kubernetes, node: &Node, image: NodeImage, has_gpus: bool) -> Value {
-    let mut mounts = vec![json!({"hostPath": REGISTRIES, "containerPath": REGISTRIES_IN_NODE, "readOnly": true})];
+    let mut mounts = vec![registries_mount()];
     let mut containerd = vec![containerd::registries_at(REGISTRIES_IN_NODE)];
     if has_gpus {
         mounts.push(json!({"hostPath": "/dev/null", "containerPath": "/var/run/nvidia-container-devices/all"}));
@@ -66,10 +70,10 @@ fn config(kubernetes: &Kubernetes, node: &Node, image: NodeImage, has_gpus: bool
         ];
         containerd.push(containerd::nvidia_handler(&settings, &[("SystemdCgroup", true.into())]));
     }
-    json!({
+    let mut config = json!({
         "kind": "Cluster",
         "apiVersion": "kind.x-k8s.io/v1alpha4",
-        "name": "sheerleg",
+        "name": NAME,
         "networking": {
             "apiServerAddress": "0.0.0.0",
             "apiServerPort": API_PORT,
@@ -80,7 +84,51 @@ fn config(kubernetes: &Kubernetes, node: &Node, image: NodeImage, has_gpus: bool
         "nodes": [{"role": "control-plane", "image": image.reference(), "extraMounts": mounts}],
         "kubeadmConfigPatches": [yaml(&json!({"kind": "InitConfiguration", "nodeRegistration": {"name": node.name}}))],
         "containerdConfigPatches": containerd,
-    })
+    });
+    if !kubernetes.feature_gates.is_empty() {
+        config["featureGates"] = json!(kubernetes.feature_gates);
+    }
+    config
+}
+
+fn registries_mount() -> Value {
+    json!({"hostPath": REGISTRIES, "containerPath": REGISTRIES_IN_NODE, "readOnly": true})
+}
+
+/// The user's first control plane is the file's node. Their other nodes get its image and mirrors.
+fn with_users(mut config: Value, users: &Value, image: NodeImage) -> Value {
+    let Some(mut users) = users.as_object().cloned() else { return config };
+    users.remove("name");
+    let nodes = users.remove("nodes");
+    let mut nodes = nodes.as_ref().and_then(Value::as_array).cloned().unwrap_or_default();
+    nodes.retain(Value::is_object);
+    if let Some(first) = nodes.iter().position(|node| node["role"] != "worker") {
+        add(&mut config["nodes"][0], &nodes.remove(first));
+    }
+    for node in nodes {
+        let mut other =
+            json!({"role": "control-plane", "image": image.reference(), "extraMounts": [registries_mount()]});
+        add(&mut other, &node);
+        add(&mut config["nodes"], &json!([other]));
+    }
+    add(&mut config, &users.into());
+    config
+}
+
+/// Maps merge, and lists grow: kind applies patches in order. Docker refuses two mounts at one place.
+fn add(own: &mut Value, users: &Value) {
+    match (own, users) {
+        (_, Value::Null) => {}
+        (Value::Object(own), Value::Object(users)) => {
+            users.iter().for_each(|(key, value)| add(own.entry(key).or_insert(Value::Null), value));
+        }
+        (Value::Array(own), Value::Array(users)) => {
+            let place = |mount: &Value| mount.get("containerPath").cloned();
+            own.retain(|mount| place(mount).is_none() || users.iter().all(|other| place(other) != place(mount)));
+            own.extend(users.iter().cloned());
+        }
+        (own, users) => *own = users.clone(),
+    }
 }
 
 fn kind(function: &'static str) -> Script {

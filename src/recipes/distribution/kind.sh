@@ -34,7 +34,7 @@ kind_is_up() {
 }
 
 start_kind_node() (
-  docker start sheerleg-control-plane
+  docker container ls --all --filter label=io.x-k8s.kind.cluster=sheerleg --format '{{.Names}}' | xargs docker start
   deadline=$(($(date +%s) + 300))
   until kind_is_up >/dev/null 2>&1; do
     [ "$(date +%s)" -lt "$deadline" ] ||

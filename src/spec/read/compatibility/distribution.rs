@@ -83,6 +83,14 @@ fn check_microk8s(review: &mut Review, spec: &Spec, kubernetes: &Kubernetes, poo
     if kubernetes.cni != Cni::Calico {
         review.error("kubernetes.cni", format!("microk8s brings Calico, not {}; remove `cni`", kubernetes.cni));
     }
+    for (key, is_set) in
+        [("featureGates", !kubernetes.feature_gates.is_empty()), ("configFile", kubernetes.config_file.is_some())]
+    {
+        if is_set {
+            review
+                .error(&format!("kubernetes.{key}"), format!("microk8s takes no `{key}`; remove it, or {USE_KUBEADM}"));
+        }
+    }
     let version = kubernetes.version;
     if version.patch.is_some() && is_written(review, "version") {
         let channel = microk8s::channel(version);
