@@ -1,12 +1,13 @@
 //! The cluster file: its model, parsing with spans, defaults, validation and schema.
 //!
 //! Text becomes a tree with positions (`yaml`), which `read` turns into the `model`. The keys that `read` knows
-//! and the `schema` both come from `fields`.
+//! and the `schema` both come from `fields`. Another tool's tree is first translated by `foreign`.
 
 mod choice;
 mod config_file;
 mod fields;
 mod file_shape;
+pub mod foreign;
 mod inputs;
 mod limits;
 mod model;
@@ -47,18 +48,34 @@ impl Parsed {
 
 /// Reads nothing but `source` and `$HOME`.
 pub fn parse(source: &Source) -> Result<Parsed, Problems> {
+    parse_with_tree(source).map(|(parsed, _)| parsed)
+}
+
+/// Also returns the native tree that the spec was read from.
+fn parse_with_tree(source: &Source) -> Result<(Parsed, yaml::Value), Problems> {
     let text = source::normalized(&source.text);
     let mut errors = Findings::default();
-    let (root, secrets) = yaml::load(&text, &mut errors);
+    let yaml::Document { root, secrets, repeated_keys } = yaml::load_document(&text, &mut errors);
     let mut reader = read::Reader::new(&source.directory, &secrets, errors);
-    let spec = root.and_then(|root| read::cluster(&mut reader, root));
+    let read = match root {
+        Some(root) if foreign::is_environment(&root) => {
+            // Holodeck takes the last of them.
+            reader.warnings = repeated_keys;
+            let (spec, tree) = foreign::read(&mut reader, root);
+            spec.zip(Some(tree))
+        }
+        root => {
+            reader.errors.extend(repeated_keys);
+            root.and_then(|root| read::cluster(&mut reader, root.clone()).zip(Some(root)))
+        }
+    };
     let locate = |findings: Findings, level| findings.locate(level, &source.name, &text, &secrets);
-    match spec {
-        Some(spec) if reader.errors.is_empty() => Ok(Parsed {
-            spec,
-            warnings: locate(reader.warnings, Level::Warning).list().to_vec(),
-            unbuilt: (!reader.unbuilt.is_empty()).then(|| locate(reader.unbuilt, Level::Error)),
-        }),
+    match read {
+        Some((spec, tree)) if reader.errors.is_empty() => {
+            let warnings = locate(reader.warnings, Level::Warning).list().to_vec();
+            let unbuilt = (!reader.unbuilt.is_empty()).then(|| locate(reader.unbuilt, Level::Error));
+            Ok((Parsed { spec, warnings, unbuilt }, tree))
+        }
         _ => Err(locate(reader.errors, Level::Error)),
     }
 }

@@ -13,7 +13,7 @@ const MOST_PROBLEMS: usize = 100;
 const EXCERPT_WIDTH: usize = 120;
 
 /// Counted from 1, in characters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Position {
     pub line: usize,
     pub column: usize,
@@ -131,7 +131,7 @@ impl fmt::Display for Problems {
 impl std::error::Error for Problems {}
 
 /// Problems as they are found. A value that aliases repeat is reported once.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Findings {
     path_by_complaint: BTreeMap<(Position, String), String>,
     has_more: bool,
@@ -145,6 +145,22 @@ impl Findings {
             self.path_by_complaint.pop_last();
             self.has_more = true;
         }
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.has_more |= more.has_more;
+        for ((at, complaint), path) in more.path_by_complaint {
+            self.add(at, &path, complaint);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Position, &str)> {
+        self.path_by_complaint.keys().map(|(at, complaint)| (*at, complaint.as_str()))
+    }
+
+    /// Gives each the path of what stands at its position.
+    pub fn rename(&mut self, path_at: impl Fn(Position) -> String) {
+        self.path_by_complaint.iter_mut().for_each(|((at, _), path)| *path = path_at(*at));
     }
 
     /// Whether a problem here would be dropped, so that its wording is not worth the work.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::limits;
+use super::{foreign, limits};
 use crate::failure::{Failure, Result, Severity};
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,7 +52,12 @@ impl Source {
         })?;
         let mut directory = std::path::absolute(path).map_err(unreadable)?;
         directory.pop();
-        Ok(Self { name, directory, text: normalized(&text).into_owned() })
+        let source = Self { name, directory, text: normalized(&text).into_owned() };
+        let working_directory = std::env::current_dir().ok().filter(|other| *other != source.directory);
+        Ok(match working_directory.filter(|other| foreign::names_files_in(&source, other)) {
+            Some(directory) => Self { directory, ..source },
+            None => source,
+        })
     }
 }
 

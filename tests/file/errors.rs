@@ -42,7 +42,7 @@ fn mistakes_in_the_document() {
     assert_refused("provider: local\nnodes: [{name: a}]", 1, "`name` is missing");
     assert_refused("name:\nprovider: local\nnodes: [{name: a}]", 1, "has no value");
     assert_refused(&LOCAL.replace("provider", "provder"), 2, "`provider`?");
-    assert_refused("apiVersion: holodeck.nvidia.com/v1alpha1\nkind: Environment\nspec: {}", 1, "Holodeck");
+    assert_refused("apiVersion: holodeck.nvidia.com/v1alpha1\nkind: Environment\nspec: {}", 3, "provider: aws");
     assert_refused(&with_pools("local", "  - name: a\n\tcount: 1"), 5, "tab");
     assert_refused(&with_pools("ssh", "- {name: a, hosts: [gpu-[1:2]]}"), 4, "quote");
     for (tail, line, words) in [

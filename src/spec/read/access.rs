@@ -5,6 +5,9 @@ use crate::spec::fields::{SECRET, SSH};
 use crate::spec::syntax::{Checked, address, names, quantity};
 use crate::spec::{Login, Secret, Ssh};
 
+/// OpenSSH's own name for the agent that the environment has.
+pub const USUAL_AGENT: &str = "SSH_AUTH_SOCK";
+
 pub fn ssh(reader: &mut Reader, item: &Item) -> Ssh {
     let fields = reader.fields(item, &SSH);
     Ssh {
@@ -13,7 +16,10 @@ pub fn ssh(reader: &mut Reader, item: &Item) -> Ssh {
         port: reader.field(&fields, "port", address::port),
         jump: reader.each(fields.get("jump"), hops).concat(),
         jump_key: reader.path(&fields, "jumpKey"),
-        agent: reader.path(&fields, "agent"),
+        agent: match fields.get("agent").and_then(|item| item.value.text()) {
+            Some(USUAL_AGENT) => Some(USUAL_AGENT.into()),
+            _ => reader.path(&fields, "agent"),
+        },
         connect_timeout: reader.field(&fields, "connectTimeout", quantity::duration),
         keepalive: reader.field(&fields, "keepalive", quantity::duration),
         config: reader.path(&fields, "config"),

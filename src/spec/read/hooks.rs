@@ -9,7 +9,7 @@ use crate::spec::fields::{HOOK, HOOK_TIMEOUT};
 use crate::spec::syntax::{Checked, names, quantity};
 use crate::spec::{Hook, HookPoint, HookScript, Pool, Secret};
 
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
+pub const LONGEST_HOOK: Duration = Duration::from_secs(3600);
 
 pub fn read(reader: &mut Reader, file: &Fields, pools: &[Arc<Pool>]) -> Vec<Hook> {
     let mut taken = HashSet::new();
@@ -67,7 +67,7 @@ fn environment(reader: &mut Reader, fields: &Fields) -> BTreeMap<String, Secret>
 fn timeout(text: &str) -> Checked<Duration> {
     let limit = if text.bytes().all(|byte| byte.is_ascii_digit()) { format!("{text}s") } else { text.into() };
     match quantity::duration(&limit)? {
-        long if long > LONGEST_TIMEOUT => {
+        long if long > LONGEST_HOOK => {
             Err("a hook may take an hour at most; split it, or start it in the background".into())
         }
         limit => Ok(limit),

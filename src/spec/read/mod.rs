@@ -15,8 +15,10 @@ mod provider;
 mod reader;
 mod software;
 
-pub use reader::Reader;
-use reader::{Fields, Item};
+pub use access::USUAL_AGENT;
+pub use hooks::LONGEST_HOOK;
+use reader::Fields;
+pub use reader::{Item, Reader};
 
 use super::fields::CLUSTER;
 use super::model::*;
@@ -26,9 +28,11 @@ use super::yaml::Value;
 
 /// Absent only with an error. With any error, the spec is incomplete and must be dropped.
 pub fn cluster(reader: &mut Reader, root: Value) -> Option<Spec> {
-    let root = Item { key_at: root.at, value: root, path: String::new() };
-    if let Some((at, complaint)) = foreign_file(&root.value) {
-        reader.errors.add(at.at, "", complaint);
+    let root = Item::root(root);
+    // Each key that it lacks would be an error too.
+    if root.value.entries().is_none() {
+        let cure = "write `name`, `provider` and `nodes`, or start from `sheerleg init`";
+        reader.error(&root, format!("the file is {}, not a map of keys; {cure}", root.value.kind()));
         return None;
     }
     let fields = reader.fields(&root, &CLUSTER);
@@ -54,6 +58,7 @@ pub fn cluster(reader: &mut Reader, root: Value) -> Option<Spec> {
         provider: provider.as_ref(),
         defaults: &defaults,
         brings_own_runtime,
+        gpu: fields.get("gpu"),
     };
     let pools = pools::read(reader, fields.get("nodes"), &context, &mut census);
     let subnet = provider::local_subnet(reader, &fields, provider.as_ref(), &census);
@@ -63,17 +68,4 @@ pub fn cluster(reader: &mut Reader, root: Value) -> Option<Spec> {
     let spec = Spec { name: name?, provider: provider?, ssh, pools, kubernetes, mirrors, hooks, defaults };
     compatibility::check(reader, &fields, &spec);
     Some(spec)
-}
-
-/// Another tool's file would give an error for every key.
-fn foreign_file(root: &Value) -> Option<(&Value, String)> {
-    if root.entries().is_none() {
-        let cure = "write `name`, `provider` and `nodes`, or start from `sheerleg init`";
-        return Some((root, format!("the file is {}, not a map of keys; {cure}", root.kind())));
-    }
-    let says = |key, word| root.get(key).filter(|value| value.text().is_some_and(|text| text.starts_with(word)));
-    let marker = says("apiVersion", "holodeck").or(says("kind", "Environment"))?;
-    let complaint = "this is a Holodeck Environment, which this release does not read yet; \
-                     write a sheerleg file, starting from `sheerleg init`";
-    Some((marker, complaint.into()))
 }

@@ -6,6 +6,11 @@ use crate::spec::fields::GIT;
 use crate::spec::syntax::{address, names};
 use crate::spec::{CheckedUrl, GitSource, Revision};
 
+impl CheckedUrl {
+    /// In place of a checksum, so that a file can be planned before it has one. No download ever matches it.
+    pub const UNKNOWN: &str = "unknown";
+}
+
 /// The `git` of a section.
 pub fn git(reader: &mut Reader, parent: &Fields) -> Option<GitSource> {
     let item = parent.section("git")?;
@@ -17,7 +22,15 @@ pub fn git(reader: &mut Reader, parent: &Fields) -> Option<GitSource> {
 }
 
 pub fn checked_url(reader: &mut Reader, fields: &Fields) -> Option<CheckedUrl> {
-    let (url, sha256) = (reader.field(fields, "url", address::http_url), reader.field(fields, "sha256", names::sha256));
+    let url = reader.field(fields, "url", address::http_url);
+    let sha256 = match fields.get("sha256") {
+        Some(item) if item.value.text() == Some(CheckedUrl::UNKNOWN) => {
+            let cure = "give what `sha256sum` prints for it, as `sha256`, or in Holodeck's file as `checksum`";
+            reader.warn(item, format!("this download has no checksum, so `up` will not use it; {cure}"));
+            Some(CheckedUrl::UNKNOWN.into())
+        }
+        _ => reader.field(fields, "sha256", names::sha256),
+    };
     Some(CheckedUrl { url: url?, sha256: sha256? })
 }
 

@@ -19,6 +19,8 @@ pub struct Context<'a> {
     pub defaults: &'a PoolDefaults,
     /// The Kubernetes distribution has a container runtime inside it.
     pub brings_own_runtime: bool,
+    /// The file's own `gpu`.
+    pub gpu: Option<&'a Item>,
 }
 
 pub fn read(reader: &mut Reader, nodes: Option<&Item>, context: &Context, census: &mut Census) -> Vec<Arc<Pool>> {
@@ -53,7 +55,7 @@ fn pool(reader: &mut Reader, item: &Item, default_role: Role, context: &Context,
         _ => {}
     }
     let mut software = software::on_top_of(reader, &fields, inherited);
-    super::gpu::imply(&mut software, context.brings_own_runtime);
+    imply_gpu_parts(&mut software, &fields, context);
     let PoolDefaults { host, runtime, gpu } = software;
     let mut pool = Pool {
         name: reader.field(&fields, "name", names::dns_label).unwrap_or_default(),
@@ -82,6 +84,16 @@ fn pool(reader: &mut Reader, item: &Item, default_role: Role, context: &Context,
     }
     claim_names(reader, fields.get("name").filter(|_| !pool.name.is_empty())?, &pool, context.cluster, census);
     Some(pool)
+}
+
+/// `toolkit: false` leaves out the toolkit, and so the runtime that it would need.
+fn imply_gpu_parts(software: &mut PoolDefaults, fields: &Fields, context: &Context) {
+    let runtime = software.runtime.clone();
+    super::gpu::imply(software, context.brings_own_runtime);
+    let toolkit = [fields.get("gpu"), context.gpu].into_iter().find_map(|gpu| gpu?.entry("toolkit"));
+    if let Some(gpu) = software.gpu.as_mut().filter(|_| toolkit.is_some_and(|toolkit| toolkit.is_false())) {
+        (gpu.toolkit, software.runtime) = (None, runtime);
+    }
 }
 
 fn machines(

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::str::FromStr;
 
-use crate::spec::fields::{SECTIONS, Section};
+use crate::spec::fields::{GPU, SECTIONS, Section};
 use crate::spec::problem::{Findings, Position, clipped, quoted};
 use crate::spec::redact::{SecretLines, holds_credentials};
-use crate::spec::syntax::Checked;
+use crate::spec::syntax::{Checked, quantity};
 use crate::spec::yaml::{Content, Entry, Value};
 use crate::spec::{choice, limits, unbuilt};
 
@@ -21,6 +21,24 @@ pub struct Item {
 }
 
 impl Item {
+    pub fn root(value: Value) -> Self {
+        Self { key_at: value.at, value, path: String::new() }
+    }
+
+    /// A map's entries, or a list's.
+    pub fn children(&self) -> Vec<Self> {
+        let element = |(index, value): (usize, &Value)| Self {
+            value: value.clone(),
+            key_at: value.at,
+            path: format!("{}[{index}]", self.path),
+        };
+        match &self.value.content {
+            Content::List(values) => values.iter().enumerate().map(element).collect(),
+            Content::Map(entries) => entries.iter().map(|entry| self.child(entry)).collect(),
+            Content::Scalar { .. } => Vec::new(),
+        }
+    }
+
     fn child(&self, entry: &Entry) -> Self {
         let dot = if self.path.is_empty() { "" } else { "." };
         // A key may be a URL with credentials.
@@ -30,6 +48,10 @@ impl Item {
 
     pub fn entry(&self, key: &str) -> Option<Self> {
         self.value.entries()?.iter().find(|entry| *entry.key == *key).map(|entry| self.child(entry))
+    }
+
+    pub fn is_false(&self) -> bool {
+        self.value.text().map(quantity::flag) == Some(Ok(false))
     }
 
     /// A short form, as the map of one key that it stands for.
@@ -67,6 +89,7 @@ impl Fields {
     }
 }
 
+#[derive(Clone)]
 pub struct Reader<'a> {
     directory: &'a Path,
     secrets: &'a SecretLines,
@@ -123,6 +146,10 @@ impl<'a> Reader<'a> {
                     .extend(self.unknown_key(&key, &child, item, section).filter(|near| !fields.mentions(near)));
                 continue;
             };
+            // What is declined has no settings to read, and `pools` keeps it from being implied.
+            if (section.name, field.key) == (GPU.name, "toolkit") && child.is_false() {
+                continue;
+            }
             if let Some(plural) = plural_meant(section, field.key, &child.value) {
                 self.errors.add(
                     child.key_at,
@@ -175,13 +202,8 @@ impl<'a> Reader<'a> {
     /// A single value is a list of one.
     pub fn list(&mut self, item: Option<&Item>) -> Vec<Item> {
         let Some(item) = item.filter(|item| !item.value.is_null()) else { return Vec::new() };
-        let element = |(index, value): (usize, &Value)| Item {
-            value: value.clone(),
-            key_at: value.at,
-            path: format!("{}[{index}]", item.path),
-        };
         match &item.value.content {
-            Content::List(values) => values.iter().enumerate().map(element).collect(),
+            Content::List(_) => item.children(),
             Content::Scalar { .. } => vec![item.clone()],
             Content::Map(_) => {
                 self.error(item, "expected a list, found a map; start each entry with `- `");

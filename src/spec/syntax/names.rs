@@ -8,7 +8,7 @@ use crate::spec::problem::quoted;
 
 pub const LONGEST_LABEL: usize = 63;
 /// Leaves room for a node's name in `CLUSTER-NODE`.
-const LONGEST_CLUSTER_NAME: usize = 40;
+pub const LONGEST_CLUSTER_NAME: usize = 40;
 const LONGEST_DOMAIN: usize = 253;
 
 fn is_bounded_by_alphanumerics(text: &str) -> bool {

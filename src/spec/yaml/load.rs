@@ -17,10 +17,25 @@ const NUL: &str = "there is a NUL character here; remove it, and save the file a
 /// A problem past which nothing can be read.
 type Fatal = (Position, String);
 
-/// The file's one document. It is absent only with an error.
+pub struct Document {
+    /// Absent only with an error.
+    pub root: Option<Value>,
+    pub secrets: SecretLines,
+    /// The tree has the last of each.
+    pub repeated_keys: Findings,
+}
+
+/// The file's one document, in which a repeated key is an error. It is absent only with an error.
 pub fn load(text: &str, errors: &mut Findings) -> (Option<Value>, SecretLines) {
+    let Document { root, secrets, repeated_keys } = load_document(text, errors);
+    errors.extend(repeated_keys);
+    (root, secrets)
+}
+
+pub fn load_document(text: &str, errors: &mut Findings) -> Document {
     let mut loader = Loader {
         errors,
+        repeated_keys: Findings::default(),
         secrets: SecretLines::default(),
         open: Vec::new(),
         anchors: HashMap::new(),
@@ -32,7 +47,7 @@ pub fn load(text: &str, errors: &mut Findings) -> (Option<Value>, SecretLines) {
         loader.secrets.distrust(text);
         loader.root = None;
     }
-    (loader.root, loader.secrets)
+    Document { root: loader.root, secrets: loader.secrets, repeated_keys: loader.repeated_keys }
 }
 
 /// What a value amounts to once its aliases are expanded.
@@ -62,6 +77,7 @@ struct Open {
 
 struct Loader<'a> {
     errors: &'a mut Findings,
+    repeated_keys: Findings,
     secrets: SecretLines,
     open: Vec<Open>,
     anchors: HashMap<usize, Built>,
@@ -184,7 +200,7 @@ impl Loader<'_> {
         };
         let key = parent.children.last().filter(|_| parent.is_map && parent.children.len() % 2 == 1);
         let is_reference = matches!(built.value.entries(), Some([only]) if SECRET.keys().contains(&&*only.key));
-        let is_hook_environment = |key: &str| key == "env" && built.value.entries().is_some();
+        let is_hook_environment = |key: &str| key.eq_ignore_ascii_case("env") && built.value.entries().is_some();
         if key
             .and_then(Value::text)
             .is_some_and(|key| (redact::is_secret_key(key) && !is_reference) || is_hook_environment(key))
@@ -197,8 +213,8 @@ impl Loader<'_> {
 
     /// A map's own keys win over merged ones, and an earlier merge over a later one.
     fn entries(&mut self, children: Vec<Value>) -> Vec<Entry> {
-        let (mut entries, mut merged) = (Vec::new(), Vec::new());
-        let mut first_lines = HashMap::new();
+        let (mut entries, mut merged) = (Vec::<Entry>::new(), Vec::new());
+        let mut places = HashMap::<Rc<str>, usize>::new();
         let mut children = children.into_iter();
         while let (Some(Value { at, content }), Some(mut value)) = (children.next(), children.next()) {
             let Content::Scalar { text: key, plain } = content else {
@@ -214,18 +230,16 @@ impl Loader<'_> {
                     Content::List(maps) => merged.extend(maps.iter().cloned()),
                     _ => merged.push(value),
                 }
-            } else if let Some(line) = first_lines.get(&key) {
-                self.errors.add(
-                    at,
-                    "",
-                    format!("the key {} is already on line {line}; keep one of them", quoted(&key)),
-                );
+            } else if let Some(earlier) = places.get(&key).and_then(|place| entries.get_mut(*place)) {
+                let (shown, line) = (quoted(&key), earlier.at.line);
+                self.repeated_keys.add(at, "", format!("the key {shown} is already on line {line}; keep one of them"));
+                *earlier = Entry { key, at, value };
             } else {
-                first_lines.insert(Rc::clone(&key), at.line);
+                places.insert(Rc::clone(&key), entries.len());
                 entries.push(Entry { key, at, value });
             }
         }
-        let mut taken: HashSet<_> = if merged.is_empty() { HashSet::new() } else { first_lines.into_keys().collect() };
+        let mut taken: HashSet<_> = if merged.is_empty() { HashSet::new() } else { places.into_keys().collect() };
         for map in &merged {
             match map.entries() {
                 Some(more) => entries.extend(more.iter().filter(|entry| taken.insert(Rc::clone(&entry.key))).cloned()),

@@ -5,7 +5,7 @@ mod load;
 
 use std::rc::Rc;
 
-pub use load::load;
+pub use load::{Document, load, load_document};
 
 use super::problem::Position;
 
