@@ -97,6 +97,16 @@ impl Os {
         os_table::all()
     }
 
+    /// With `SUSEConnect`, before it has repositories.
+    pub fn needs_registration(&self) -> bool {
+        self.release_id == "sles"
+    }
+
+    /// Its packages are in modules, each of which must be activated.
+    pub fn has_modules(&self) -> bool {
+        self.needs_registration() && self.release == "15"
+    }
+
     pub fn containerd_package(&self) -> &'static str {
         match self.containerd {
             ContainerdSource::Distribution => "containerd",

@@ -1,6 +1,7 @@
 //! What a node needs before it can download anything.
 
 use super::Wants;
+use crate::catalog::distributions::rke2;
 use crate::catalog::{Os, RepositorySource};
 use crate::host::resources::{Command, File, Package, Packages, Repository, Resource};
 use crate::host::{Facts, Script};
@@ -8,10 +9,14 @@ use crate::spec::{Mirrors, Node};
 
 pub(super) const MIRROR_CA: &str = "base/mirror-ca";
 
+pub(super) fn mirror_ca_path(os: &Os) -> String {
+    format!("{}/sheerleg-mirrors.crt", os.family.trust_store.anchors)
+}
+
 pub(super) fn trust(wants: &mut Wants, os: &Os, mirror_ca: Option<&str>) {
     let Some(certificate) = mirror_ca else { return };
     let store = &os.family.trust_store;
-    wants.before_packages(MIRROR_CA, File::new(format!("{}/sheerleg-mirrors.crt", store.anchors), certificate));
+    wants.before_packages(MIRROR_CA, File::new(mirror_ca_path(os), certificate));
     // Where the command is missing, the package that brings it also runs it.
     let update = Script::literal(store.update_command).when(Script::literal("command -v").arg(store.update_command));
     let refresh = Command::new("trust the mirrors' CA", Script::literal("true"), update);
@@ -22,7 +27,7 @@ pub(super) fn trust(wants: &mut Wants, os: &Os, mirror_ca: Option<&str>) {
 pub(super) fn tools(wants: &mut Wants, node: &Node, facts: &Facts, mirrors: &Mirrors) {
     let needs_them =
         |resource: &Resource| matches!(resource, Resource::Repository(_) | Resource::Download(_) | Resource::Build(_));
-    if node.pool.runtime.is_none() && !wants.resources().any(needs_them) {
+    if node.pool.runtime.is_none() && !wants.writes(rke2::CONFIG) && !wants.resources().any(needs_them) {
         return;
     }
     let family = facts.os.family;

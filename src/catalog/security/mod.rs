@@ -18,3 +18,13 @@ pub fn ships_network_manager(os: &Os) -> bool {
         _ => false,
     }
 }
+
+pub fn ships_wicked(os: &Os) -> bool {
+    os.family.name == "suse" && !ships_network_manager(os)
+}
+
+/// It has `apparmor_parser`. None where the distribution uses SELinux.
+pub fn apparmor_package(os: &Os) -> Option<&'static str> {
+    let name = if os.family.name == "suse" { "apparmor-parser" } else { "apparmor" };
+    (!selinux::is_supported(os)).then_some(name)
+}

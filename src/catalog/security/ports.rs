@@ -33,6 +33,11 @@ pub const CALICO: &[Ports] = &[udp(4789, 4789)];
 pub const FLANNEL: &[Ports] = &[udp(8472, 8472)];
 /// VXLAN, and health checks.
 pub const CILIUM: &[Ports] = &[udp(8472, 8472), tcp(4240, 4240)];
+/// VXLAN, and health checks.
+pub const CANAL: &[Ports] = &[udp(8472, 8472), tcp(9099, 9099)];
+/// BGP, VXLAN, Typha, and health checks.
+pub const RKE2_CALICO: &[Ports] = &[tcp(179, 179), udp(4789, 4789), tcp(5473, 5473), tcp(9098, 9099)];
+pub const RKE2_FLANNEL: &[Ports] = &[udp(4789, 4789)];
 
 /// `6443/tcp` or `2379-2380/tcp`.
 impl fmt::Display for Ports {

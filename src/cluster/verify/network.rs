@@ -80,11 +80,11 @@ pub fn pod_to_pod(run: &Run<'_>, clients: &[PodStatus]) -> Check {
 pub fn service_by_name(run: &Run<'_>, clients: &[PodStatus]) -> Check {
     let verdicts = verdicts(run, clients, SERVICE_REQUEST, |_, code| {
         let (what, cause, pods) = match code {
-            NOT_RESOLVED => ("resolve a Service's name", "CoreDNS is down or out of this node's reach", "kube-dns"),
+            NOT_RESOLVED => ("resolve a Service's name", "CoreDNS is down or out of this node's reach", "coredns"),
             NO_ANSWER => ("reach a Service", "the name resolves, but its address does not answer", "kube-proxy"),
             _ => return None,
         };
-        let look = format!("look at `kubectl -n kube-system describe pods -l k8s-app={pods}`");
+        let look = format!("look at the {pods} pods in `kubectl -n kube-system describe pods`");
         Some(Failure::new(format!("its pods cannot {what}")).cause(cause).cure(format!("{look}; {}", cure(run.cni))))
     });
     match verdicts {
@@ -115,7 +115,8 @@ fn verdicts(
 fn cure(cni: Cni) -> &'static str {
     match cni {
         Cni::Calico => "let UDP 4789 (VXLAN) through every firewall between the nodes",
-        Cni::Flannel | Cni::Cilium | Cni::Canal => "let UDP 8472 (VXLAN) through every firewall between the nodes",
+        Cni::Flannel => "let UDP 8472 (VXLAN), or with RKE2 4789, through every firewall between the nodes",
+        Cni::Cilium | Cni::Canal => "let UDP 8472 (VXLAN) through every firewall between the nodes",
         Cni::Bridge => {
             "`cni: bridge` needs all nodes on one link, with no firewall or address check that drops the pod range"
         }

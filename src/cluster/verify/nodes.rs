@@ -50,6 +50,6 @@ fn state(name: &str, node: Option<&Node>, cni: Cni) -> Result<State> {
         ))),
         (false, _) => Err(failure
             .cause("its kubelet is stopped, cut off or unhealthy")
-            .cure(format!("run `sheerleg up`, or read `sheerleg ssh {name} -- sudo journalctl -u kubelet`"))),
+            .cure("run `sheerleg up`, or read its kubelet.log in the archive of `sheerleg diagnose`")),
     }
 }

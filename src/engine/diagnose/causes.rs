@@ -34,6 +34,8 @@ enum Sign {
     Present,
     /// A line has one of these.
     Phrase(&'static [&'static str]),
+    /// The same, of the lines since systemd last saw the service start, so it has not been overcome.
+    SinceStart(&'static [&'static str]),
     Line(fn(&str) -> bool),
     /// Our log ends in a failure, and no `up` has succeeded since.
     LastFailure,
@@ -67,6 +69,24 @@ const KNOWN: &[(&str, Sign, &str, &str)] = &[
         Sign::Phrase(&["NVRM: Xid", "fallen off the bus"]),
         "a GPU reported an error",
         "look the Xid's number up in NVIDIA's catalogue; reboot the node, and have the GPU checked if it comes back",
+    ),
+    (
+        "rke2.log",
+        Sign::SinceStart(&["token CA hash does not match", "not authorized", "different token"]),
+        "RKE2's server refuses the node's token",
+        "delete /etc/rancher/rke2/token on the node, then run `sheerleg up`, which fetches it again",
+    ),
+    (
+        "rke2.log",
+        Sign::SinceStart(&["Node password rejected"]),
+        "the cluster knows another machine by this node's name",
+        "remove that one with `kubectl delete node`, then run `sheerleg up`",
+    ),
+    (
+        "rke2.log",
+        Sign::SinceStart(&["level=fatal"]),
+        "RKE2 stops with an error",
+        "correct what it names, then run `sheerleg up`",
     ),
     (
         "services.txt",
@@ -152,6 +172,10 @@ impl Sign {
         match self {
             Self::Present => text.lines().collect(),
             Self::Phrase(phrases) => last(&|line| phrases.iter().any(|phrase| line.contains(phrase))),
+            Self::SinceStart(phrases) => {
+                let since = text.rfind("systemd[1]: Started ").map_or(text, |start| &text[start..]);
+                Self::Phrase(phrases).lines_in(since, unfinished)
+            }
             Self::Line(shows) => last(shows),
             Self::LastFailure => {
                 let is_heading = |line: &str| line.starts_with("== ");

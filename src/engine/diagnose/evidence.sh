@@ -32,11 +32,13 @@ is_kind() {
   [ -f /etc/sheerleg/kind/kubeconfig ]
 }
 
-# Neither kind nor MicroK8s puts a kubectl on the host.
+# Only kubeadm puts a kubectl on the host's PATH.
 kube() {
   set -- "$@" --request-timeout=10s
   if is_kind; then
     docker exec sheerleg-control-plane kubectl --kubeconfig /etc/kubernetes/admin.conf "$@"
+  elif [ -x /var/lib/rancher/rke2/bin/kubectl ]; then
+    /var/lib/rancher/rke2/bin/kubectl "$@"
   elif [ -x /snap/bin/microk8s ] && ! has kubectl; then
     /snap/bin/microk8s kubectl "$@"
   else
@@ -68,10 +70,10 @@ case $1 in
     done
     echo '==> packages'
     { dpkg-query --show; rpm --query --all; } 2>/dev/null |
-      grep -E 'nvidia|cuda|dkms|container|docker|cri-|runc|crun|kube|^kernel|^linux-(image|headers)|selinux' | sort
+      grep -E 'nvidia|cuda|dkms|container|docker|cri-|runc|crun|kube|rke2|^kernel|^linux-(image|headers)|selinux' | sort
     ;;
   services.txt)
-    for unit in containerd docker cri-docker crio kubelet nvidia-persistenced nvidia-fabricmanager; do
+    for unit in containerd docker cri-docker crio kubelet rke2-server rke2-agent nvidia-persistenced nvidia-fabricmanager; do
       if enabled=$(systemctl is-enabled "$unit" 2>/dev/null) || [ "${enabled:-not-found}" != not-found ]; then
         echo "$unit $enabled $(systemctl is-active "$unit")"
       fi
@@ -81,7 +83,7 @@ case $1 in
   disk.txt)
     for option in -h -i; do
       df -P "$option" / /boot /run /tmp /var/log /var/lib /var/lib/containerd /var/lib/containers /var/lib/docker \
-        /var/lib/kubelet /var/lib/etcd 2>/dev/null | awk '!seen[$NF]++'
+        /var/lib/kubelet /var/lib/etcd /var/lib/rancher 2>/dev/null | awk '!seen[$NF]++'
     done
     ;;
   memory.txt) show 100 /proc/meminfo /proc/swaps /proc/loadavg ;;
@@ -96,11 +98,18 @@ case $1 in
     show 2000 /etc/containerd/config.toml /etc/containerd/conf.d/*.toml /etc/containerd/certs.d/*/hosts.toml \
       /etc/docker/daemon.json /etc/crio/crio.conf /etc/crio/crio.conf.d/* /etc/containers/registries.conf.d/sheerleg* \
       /etc/nvidia-container-runtime/config.toml /etc/sheerleg/kubeadm.yaml /var/lib/kubelet/config.yaml \
-      /var/lib/kubelet/kubeadm-flags.env /etc/cni/net.d/*.conflist
+      /var/lib/kubelet/kubeadm-flags.env /etc/cni/net.d/*.conflist /etc/rancher/rke2/config.yaml \
+      /etc/rancher/rke2/config.yaml.d/*.yaml /var/lib/rancher/rke2/agent/etc/containerd/config*.toml* \
+      /var/lib/rancher/rke2/agent/etc/containerd/certs.d/*/hosts.toml
     ;;
-  runtime.log) journal containerd docker cri-docker crio snap.microk8s.daemon-containerd ;;
+  runtime.log)
+    journal containerd docker cri-docker crio snap.microk8s.daemon-containerd
+    show 300 /var/lib/rancher/rke2/agent/containerd/containerd.log
+    ;;
+  rke2.log) journal rke2-server rke2-agent ;;
   kubelet.log)
     journal kubelet snap.microk8s.daemon-kubelite
+    show 300 /var/lib/rancher/rke2/agent/logs/kubelet.log
     if is_kind; then docker exec sheerleg-control-plane journalctl --no-pager --lines=300 --unit=kubelet; fi
     ;;
   control-plane.log) show 40 /var/log/pods/kube-system_etcd-*/*/*.log /var/log/pods/kube-system_kube-apiserver-*/*/*.log ;;

@@ -26,6 +26,7 @@ const OF_A_NODE: &[&str] = &[
     "network.txt",
     "configs.txt",
     "runtime.log",
+    "rke2.log",
     "kubelet.log",
     "control-plane.log",
     "nvidia-services.log",

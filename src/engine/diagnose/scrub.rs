@@ -16,8 +16,12 @@ static CREDENTIAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r#"{key}(?:"([^"\n]+)"|'([^'\n]+)'|([\w+/=]{{16,}}))"#)).ok()
 });
 
+/// The password in the long form of RKE2's token, and a short one as a line of its YAML.
+static RKE2_TOKEN: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?m)K10[0-9a-f]{64}::\w+:([^\s"']+)|^(?:agent-)?token: +([^\s"']+)"#).ok());
+
 pub(super) fn credentials_in(config: &str) -> Vec<String> {
-    let matches = CREDENTIAL.iter().flat_map(|pattern| pattern.captures_iter(config));
+    let matches = CREDENTIAL.iter().chain(&*RKE2_TOKEN).flat_map(|pattern| pattern.captures_iter(config));
     matches.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str().to_owned())).collect()
 }
 

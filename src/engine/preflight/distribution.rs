@@ -1,4 +1,6 @@
-//! Whether a machine can run the file's distribution of Kubernetes.
+//! Whether a machine can run the file's distribution of Kubernetes, and get its own distribution's packages.
+
+mod registration;
 
 use super::{Findings, Subject};
 use crate::catalog::distributions::microk8s;
@@ -9,7 +11,9 @@ use crate::spec::Distribution;
 /// For the source, Go's caches and the programs.
 const KUBERNETES_BUILD_SPACE_MIB: u64 = 10 * 1024;
 
-pub(super) fn check(&Subject { spec, node, facts, measured }: &Subject, findings: &mut Findings) {
+pub(super) fn check(subject: &Subject, findings: &mut Findings) {
+    let &Subject { spec, node, facts, measured } = subject;
+    registration::check(subject, findings);
     let Some(kubernetes) = &spec.kubernetes else { return };
     let wants_gpus = gpu_of(spec, node, facts).is_some_and(|gpu| gpu.toolkit.is_some());
     let is_kind = kubernetes.distribution == Distribution::Kind;

@@ -3,6 +3,7 @@
 mod containerd;
 mod kind;
 mod microk8s;
+mod rke2;
 
 use super::{Site, Wants, base, bridge, builds, gpu_of, kubeadm};
 use crate::host::{Facts, Owner, Script};
@@ -28,6 +29,9 @@ pub(super) fn member(wants: &mut Wants, site: &Site, node: &Node, facts: &Facts)
             if kubernetes.cni == Cni::Bridge {
                 bridge::pod_network(wants, site.topology, kubernetes, node);
             }
+            if kubernetes.distribution == Distribution::Rke2 {
+                return rke2::member(wants, site, kubernetes, node, facts);
+            }
             kubeadm::member(wants, site, kubernetes, node, facts);
             builds::kubernetes_proxy(wants, site, node);
         }
@@ -39,6 +43,7 @@ pub fn admin_kubeconfig(spec: &Spec) -> Script {
     match spec.kubernetes.as_ref().map(|kubernetes| kubernetes.distribution) {
         Some(Distribution::Kind) => kind::admin_kubeconfig(),
         Some(Distribution::Microk8s) => microk8s::admin_kubeconfig(),
+        Some(Distribution::Rke2) => rke2::admin_kubeconfig(),
         _ => Script::literal("cat /etc/kubernetes/admin.conf"),
     }
 }
@@ -48,6 +53,7 @@ pub(super) fn leave(owner: &Owner) -> Script {
         None => Script::default(),
         Some(Ok(Distribution::Kind)) => kind::leave(),
         Some(Ok(Distribution::Microk8s)) => microk8s::leave(),
+        Some(Ok(Distribution::Rke2)) => rke2::leave().then(bridge::remove()),
         Some(_) => kubeadm::leave().then(bridge::remove()),
     }
 }

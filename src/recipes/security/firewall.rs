@@ -56,9 +56,13 @@ fn ports_of(kubernetes: &Kubernetes, role: Role) -> Option<Vec<Ports>> {
         // Docker makes the rules for kind's containers, and OKD's nodes configure themselves.
         Distribution::Kind | Distribution::Okd => return None,
     };
+    let is_rke2 = kubernetes.distribution == Distribution::Rke2;
     let network = match kubernetes.cni {
+        Cni::Calico if is_rke2 => ports::RKE2_CALICO,
+        Cni::Flannel if is_rke2 => ports::RKE2_FLANNEL,
         Cni::Calico => ports::CALICO,
-        Cni::Flannel | Cni::Canal => ports::FLANNEL,
+        Cni::Flannel => ports::FLANNEL,
+        Cni::Canal => ports::CANAL,
         Cni::Cilium => ports::CILIUM,
         Cni::Bridge | Cni::None => &[],
     };

@@ -2,6 +2,7 @@
 
 use super::wants::PACKAGES;
 use super::{Site, Wants, downloads, driver, gpu_of};
+use crate::catalog::distributions::rke2::Release;
 use crate::catalog::{RepositorySource, Version, toolkit as catalog};
 use crate::host::resources::{Command, File, Package};
 use crate::host::{FAIL, Facts, Library, Script};
@@ -27,7 +28,7 @@ pub(super) fn toolkit(wants: &mut Wants, site: &Site, node: &Node, facts: &Facts
 
 /// Whether the node's runtime can be given a pod's GPUs as CDI devices. The same before and after the first `up`.
 pub fn pods_can_use_cdi(spec: &Spec, node: &Node, facts: Option<&Facts>) -> bool {
-    let is_kubeadm = spec.kubernetes.as_ref().is_some_and(|found| found.distribution == Distribution::Kubeadm);
+    let Some(kubernetes) = &spec.kubernetes else { return false };
     let runtime_can = node.pool.runtime.as_ref().is_some_and(|runtime| match runtime.name {
         RuntimeName::Containerd => {
             runtime.version.or(facts.and_then(|facts| facts.runtimes.containerd)).is_none_or(|v| v.at_least(1, 7))
@@ -43,7 +44,15 @@ pub fn pods_can_use_cdi(spec: &Spec, node: &Node, facts: Option<&Facts>) -> bool
                 .or(facts.and_then(|facts| kept_version(toolkit, facts)))
                 .is_none_or(catalog::has_current_cdi_hooks)
     });
-    is_kubeadm && runtime_can && toolkit_can
+    let distribution_can = match kubernetes.distribution {
+        Distribution::Kubeadm => runtime_can,
+        Distribution::Rke2 => {
+            let own = facts.filter(|facts| facts.joined).and_then(|facts| facts.distribution.rke2.installed);
+            own.unwrap_or(Release::first_of(kubernetes.version)).has_containerd_2()
+        }
+        Distribution::Kind | Distribution::Microk8s | Distribution::Okd => false,
+    };
+    distribution_can && toolkit_can
 }
 
 /// A toolkit that came another way, and will do, is not replaced by packages that may conflict with it.

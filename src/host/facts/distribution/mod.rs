@@ -1,11 +1,19 @@
-//! Which Kubernetes a host runs.
+//! Which Kubernetes a host runs, and where its own packages come from.
+
+mod registration;
+mod rke2;
 
 use std::collections::BTreeSet;
 
+pub use registration::Registration;
+pub use rke2::Rke2Facts;
+
 use super::{Answers, Lines, Topic};
 use crate::catalog::Version;
-use crate::host::Script;
+use crate::host::{Library, Script};
 use crate::spec::Distribution;
+
+pub const RKE2_STATE: Library = include_str!("rke2_state.sh");
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct DistributionFacts {
@@ -20,6 +28,8 @@ pub struct DistributionFacts {
     pub microk8s_has_handler: bool,
     /// The registries' files that sheerleg wrote for a distribution's own containerd.
     pub registry_files: BTreeSet<String>,
+    pub rke2: Rke2Facts,
+    pub registration: Registration,
 }
 
 impl Topic for DistributionFacts {
@@ -28,12 +38,14 @@ impl Topic for DistributionFacts {
             Script::call(include_str!("kubeadm.sh"), "show_kubeadm"),
             Script::call(include_str!("kind.sh"), "show_kind"),
             Script::call(include_str!("microk8s.sh"), "show_microk8s"),
+            Script::call(include_str!("rke2.sh"), "show_rke2").using(RKE2_STATE),
+            Script::call(include_str!("registration.sh"), "show_registration"),
         ]
     }
 
     fn from_answers(mut answers: Answers) -> Self {
-        let answers: [String; 3] = answers.take();
-        let [kubeadm, kind, microk8s] = answers.each_ref().map(|answer| Lines(answer));
+        let answers: [String; 5] = answers.take();
+        let [kubeadm, kind, microk8s, rke2, registration] = answers.each_ref().map(|answer| Lines(answer));
         let joined = kubeadm.flag("kubelet-configured") && !kubeadm.flag("unfinished");
         let mut facts = Self {
             found: joined.then_some(Distribution::Kubeadm),
@@ -43,7 +55,13 @@ impl Topic for DistributionFacts {
             kind_has_gpus: kind.flag("gpus"),
             microk8s_has_handler: microk8s.flag("handler"),
             registry_files: kind.all("registry").chain(microk8s.all("registry")).map(String::from).collect(),
+            rke2: Rke2Facts::from_lines(&rke2),
+            registration: Registration::from_lines(&registration),
         };
+        if rke2.flag("joined") && !facts.joined {
+            let (version, control_plane) = (facts.rke2.installed.map(|it| it.kubernetes), rke2.flag("server"));
+            facts = Self { found: Some(Distribution::Rke2), version, joined: true, control_plane, ..facts };
+        }
         for (distribution, lines) in [(Distribution::Kind, kind), (Distribution::Microk8s, microk8s)] {
             // An image's digest has a colon, which is not an epoch's.
             let version = lines.text("version").split(['@', ' ']).next().and_then(Version::leading);

@@ -2,6 +2,9 @@
 
 show_security() {
   echo "selinux $(getenforce)"
+  if grep -qsx Y /sys/module/apparmor/parameters/enabled; then echo 'flag apparmor'; fi
+  if command -v fagenrules >/dev/null && systemctl --quiet is-active fapolicyd; then echo 'flag fapolicyd'; fi
+  if command -v firewall-cmd >/dev/null && systemctl --quiet is-active firewalld; then echo 'flag firewalld-active'; fi
   if command -v firewall-cmd >/dev/null || command -v ufw >/dev/null; then echo 'flag firewall'; fi
   # ufw keeps a rule's comment, here "sheerleg", in hexadecimal.
   if [ -s /var/lib/sheerleg/firewalld ] || grep -qs 'comment=73686565726c6567$' /etc/ufw/user.rules; then
