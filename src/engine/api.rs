@@ -1,4 +1,4 @@
-//! The way from this machine to the cluster's API: direct, or through SSH.
+//! The way from this machine to the cluster's API: a load balancer, a control plane, or SSH.
 
 use std::net::Ipv4Addr;
 use std::time::{Duration, Instant};
@@ -20,6 +20,8 @@ use crate::state::write_private;
 pub(super) const GLANCE: Duration = Duration::from_secs(3);
 /// For one that may be starting.
 pub(super) const STARTUP: Duration = Duration::from_secs(240);
+/// For a load balancer that exists to notice an API server that is ready.
+const HEALTH_CHECKS: Duration = Duration::from_secs(20);
 
 const TUNNEL_PORTS: std::ops::Range<u16> = 16443..17443;
 
@@ -27,6 +29,7 @@ pub struct ApiAccess {
     pub api: Api,
     /// For the user. Where there is a tunnel, it names the port of `sheerleg tunnel`.
     pub kubeconfig: String,
+    server: Endpoint,
     pub(super) tunnel: Option<Tunnel>,
 }
 
@@ -55,53 +58,98 @@ impl Engine<'_> {
         write_private(&self.store.kubeconfig_path(), &access.kubeconfig)
     }
 
+    /// Through a load balancer where one answers, since that outlives any one control plane.
     pub(super) async fn reach_api(&self, link: &Link, patience: Duration) -> Result<ApiAccess> {
         self.progress().report(CLUSTER, Event::Doing("reach the Kubernetes API"));
-        let admin = self.admin_kubeconfig(link).await?;
-        let for_server = |server: &Endpoint| cluster::kubeconfig(&admin, &self.spec.name, server);
-        let ask = async |server: &Endpoint| {
-            let api = Api::connect(&for_server(server)?, self.downloads()).await?;
-            api.answers(GLANCE).await.map(|()| api)
-        };
-        let endpoint = self.spec.kubernetes.as_ref().and_then(|kubernetes| kubernetes.endpoint.as_ref());
+        let (admin, balancers) = (self.admin_kubeconfig(link).await?, self.balancers().await);
+        let access = self.any_way(&admin, &balancers, link, patience).await?;
+        let is_balanced =
+            self.spec.count(Role::Infra) > 0 || (self.spec.count(Role::ControlPlane) > 1 && !balancers.is_empty());
+        if !is_balanced || balancers.contains(&access.server) || link.machine.api.is_none() {
+            return Ok(access);
+        }
+        // A balancer follows the API server at the pace of its checks. An earlier run may have waited in vain.
+        if patience > GLANCE && !balancers.is_empty() && self.store.kubeconfig()?.as_ref() != Some(&access.kubeconfig) {
+            self.progress().report(CLUSTER, Event::Doing("wait for the load balancer"));
+            let deadline = Instant::now() + if self.spec.provider_balances() { STARTUP } else { HEALTH_CHECKS };
+            while Instant::now() < deadline {
+                if let Some(access) = self.first_to_answer(&admin, &balancers).await {
+                    return Ok(access);
+                }
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        }
+        let node = link.host.node();
+        self.warn(
+            CLUSTER,
+            &format!("the load balancer does not answer from here, so the API is reached at {node} alone"),
+        );
+        Ok(access)
+    }
+
+    /// As this machine would reach them, the best first.
+    async fn balancers(&self) -> Vec<Endpoint> {
+        let mut found: Vec<_> =
+            self.spec.kubernetes.iter().flat_map(|kubernetes| kubernetes.endpoint.clone()).collect();
+        let is_infra = |node: &&Node| node.pool.role == Role::Infra;
+        let infra: Vec<Node> = self.nodes.iter().filter(is_infra).cloned().collect();
+        let asked = if self.spec.provider_balances() { &self.nodes } else { &infra };
+        // A provider that does not answer leaves the other ways open.
+        if !asked.is_empty()
+            && let Ok(survey) = self.provider.survey(asked, self.work.parallel).await
+        {
+            found.extend(survey.balancer);
+            let machines = infra.iter().zip(survey.machines);
+            found.extend(machines.filter_map(|(node, (presence, _))| super::running(node, presence).ok()?.api));
+        }
+        found
+    }
+
+    async fn any_way(&self, admin: &str, balancers: &[Endpoint], link: &Link, patience: Duration) -> Result<ApiAccess> {
         // A provider knows only the usual port, unless it has published that as another.
         let machine = link.machine.api.clone().map(|api| match api.port {
             API_PORT => Endpoint { port: self.api_port(), ..api },
             _ => api,
         });
-        let direct = async || {
-            for server in endpoint.into_iter().chain(&machine) {
-                if let Ok(api) = ask(server).await {
-                    return Some(for_server(server).map(|kubeconfig| ApiAccess { api, kubeconfig, tunnel: None }));
-                }
-            }
-            None
-        };
-        if let Some(access) = direct().await {
-            return access;
+        let direct: Vec<Endpoint> = balancers.iter().cloned().chain(machine).collect();
+        if let Some(access) = self.first_to_answer(admin, &direct).await {
+            return Ok(access);
         }
         let (tunnel, deadline) = (open_tunnel(link, self.api_port(), None).await, Instant::now() + patience);
         loop {
             let through = match &tunnel {
-                Ok(tunnel) => ask(&tunnel.entrance).await,
+                Ok(tunnel) => self.ask(admin, &tunnel.entrance).await,
                 Err(failure) => tokio::time::sleep(GLANCE).then(async |()| Err(failure.clone())).await,
             };
             // An API that was only slow to start must not leave the user with a tunnel.
-            if let Some(access) = direct().await {
-                return access;
+            if let Some(access) = self.first_to_answer(admin, &direct).await {
+                return Ok(access);
             }
             match through {
-                Ok(api) => {
-                    return Ok(ApiAccess {
-                        api,
-                        kubeconfig: for_server(&self.tunnel_entrance())?,
-                        tunnel: tunnel.ok(),
-                    });
+                Ok(access) => {
+                    let kubeconfig = cluster::kubeconfig(admin, &self.spec.name, &self.tunnel_entrance())?;
+                    return Ok(ApiAccess { kubeconfig, tunnel: tunnel.ok(), ..access });
                 }
                 Err(failure) if Instant::now() > deadline => return Err(failure.on(link.host.node())),
                 Err(_) => {}
             }
         }
+    }
+
+    async fn first_to_answer(&self, admin: &str, servers: &[Endpoint]) -> Option<ApiAccess> {
+        for server in servers {
+            if let Ok(access) = self.ask(admin, server).await {
+                return Some(access);
+            }
+        }
+        None
+    }
+
+    async fn ask(&self, admin: &str, server: &Endpoint) -> Result<ApiAccess> {
+        let kubeconfig = cluster::kubeconfig(admin, &self.spec.name, server)?;
+        let api = Api::connect(&kubeconfig, self.downloads()).await?;
+        api.answers(GLANCE).await?;
+        Ok(ApiAccess { api, kubeconfig, server: server.clone(), tunnel: None })
     }
 
     /// The first control plane that answers and is a member.

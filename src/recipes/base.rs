@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Site, Wants, kernel};
 use crate::host::resources::{Command, File, KernelModule, Package, Service, Sysctl};
 use crate::host::{Facts, Library, Owner, Script, paths};
-use crate::spec::{Hostname, Node};
+use crate::spec::{Hostname, Node, Role};
 
 const BASE: Library = include_str!("base.sh");
 const FILE: Library = include_str!("../host/sh/file.sh");
@@ -14,10 +14,11 @@ const TIME_SERVICES: [&str; 6] = ["chronyd", "chrony", "systemd-timesyncd", "ntp
 
 /// Comes before any other change, so that `down` knows every host that was touched, and no other.
 pub(super) fn claim(wants: &mut Wants, site: &Site, node: &Node) {
+    let kubernetes = site.spec.kubernetes.as_ref().filter(|_| node.pool.role != Role::Infra);
     let owner = Owner {
         cluster: site.spec.name.clone(),
         node: node.name.clone(),
-        kubernetes: site.spec.kubernetes.as_ref().map(|kubernetes| kubernetes.distribution.name().into()),
+        kubernetes: kubernetes.map(|kubernetes| kubernetes.distribution.name().into()),
         pod_subnet: site.topology.peer(&node.name).and_then(|peer| peer.pod_subnet),
     };
     wants.before_packages("base/owner", File::new(paths::OWNER, format!("{:#}\n", serde_json::json!(owner))));

@@ -16,7 +16,7 @@ const UNIT: &str = "sheerleg-pod-routes.service";
 pub(super) fn pod_network(wants: &mut Wants, topology: &Topology, kubernetes: &Kubernetes, node: &Node) {
     let mut script = Script::default();
     let mut routes = Vec::new();
-    for peer in topology.peers().iter().filter(|peer| peer.name != node.name) {
+    for peer in topology.peers().iter().filter(|peer| peer.role.is_member() && peer.name != node.name) {
         match (peer.pod_subnet, peer.address) {
             (Some(subnet), Some(address)) => routes.extend([subnet.to_string(), address.to_string()]),
             _ => script = script.then(Script::comment(&format!("{} gets a route once it has an address.", peer.name))),

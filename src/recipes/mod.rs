@@ -6,6 +6,7 @@ mod builds;
 mod distribution;
 mod downloads;
 pub mod driver;
+pub mod founding;
 mod hooks;
 mod infra;
 mod kernel;
@@ -17,6 +18,8 @@ mod topology;
 mod wants;
 
 pub use distribution::{NODE_IS_UP, admin_kubeconfig};
+pub use infra::{BALANCER_IS_UP, listening_ports as balancer_ports};
+pub use kubeadm::etcd::{CLIENT_PORT as ETCD_CLIENT_PORT, PEER_PORT as ETCD_PEER_PORT};
 pub use topology::{Peer, Topology};
 use wants::Wants;
 
@@ -37,6 +40,7 @@ pub struct Site<'a> {
 pub fn steps(site: &Site, node: &Node, facts: &Facts) -> Vec<Step> {
     let mut wants = Wants::default();
     base::claim(&mut wants, site, node);
+    founding::note(&mut wants, site, node, facts);
     base::hostname(&mut wants, site, node, facts);
     downloads::trust(&mut wants, &facts.os, site.inputs.mirror_ca.as_deref());
     hooks::at(HookPoint::PreInstall, &mut wants, site, node, facts);
@@ -50,9 +54,11 @@ pub fn steps(site: &Site, node: &Node, facts: &Facts) -> Vec<Step> {
     builds::toolkit(&mut wants, site, node, facts);
     toolkit::toolkit(&mut wants, site, node, facts);
     hooks::at(HookPoint::PostToolkit, &mut wants, site, node, facts);
-    builds::kubernetes(&mut wants, site, node, facts);
     match node.pool.role {
-        Role::ControlPlane | Role::Worker => distribution::member(&mut wants, site, node, facts),
+        Role::ControlPlane | Role::Worker => {
+            builds::kubernetes(&mut wants, site, node, facts);
+            distribution::member(&mut wants, site, node, facts);
+        }
         Role::Etcd => kubeadm::etcd::member(&mut wants, site, node, facts),
         Role::Infra => infra::host(&mut wants, site, node, facts),
     }
@@ -60,7 +66,9 @@ pub fn steps(site: &Site, node: &Node, facts: &Facts) -> Vec<Step> {
     hooks::at(HookPoint::PostInstall, &mut wants, site, node, facts);
     downloads::tools(&mut wants, node, facts, &site.spec.mirrors);
     downloads::drop_unwanted_files(&mut wants, facts);
-    wants.into_steps(&facts.os, &site.spec.mirrors)
+    let mut steps = wants.into_steps(&facts.os, &site.spec.mirrors);
+    kubeadm::etcd::reboot_in_turn(&mut steps, site.topology, node, facts);
+    steps
 }
 
 /// The pool's `gpu`, unless this node has none to use. A local container is never given the machine's.
@@ -79,5 +87,9 @@ pub fn machine_image(os: &Os, packages: &[&str], mirrors: &Mirrors, mirror_ca: O
 
 /// Undoes the cluster on a host that outlives it. Packages, the driver, the runtime and kernel settings stay.
 pub fn teardown(owner: &Owner) -> Script {
-    distribution::leave(owner).then(security::teardown()).then(hooks::teardown()).then(base::release())
+    distribution::leave(owner)
+        .then(infra::leave())
+        .then(security::teardown())
+        .then(hooks::teardown())
+        .then(base::release())
 }

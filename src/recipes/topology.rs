@@ -5,10 +5,12 @@ use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
 
+use super::BALANCER_IS_UP;
 use crate::catalog::Version;
 use crate::catalog::distributions::microk8s;
 use crate::catalog::kubernetes::{API_PORT, exact_release};
-use crate::host::Facts;
+use crate::host::facts::availability::EtcdFacts;
+use crate::host::{After, Facts};
 use crate::spec::{Cni, Distribution, Endpoint, Kubernetes, Node, Role};
 use crate::state::NodeRecord;
 
@@ -24,6 +26,7 @@ pub struct Peer {
     pub pod_subnet: Option<Ipv4Net>,
     pub answers: bool,
     pub joined: bool,
+    pub etcd: EtcdFacts,
     kubelet: Option<Version>,
     /// The best name for it while its address is unknown.
     hostname: String,
@@ -39,9 +42,15 @@ impl Peer {
             pod_subnet: facts.and_then(|facts| facts.owner.as_ref()?.pod_subnet).or(record.and_then(|r| r.pod_subnet)),
             answers: facts.is_some(),
             joined: facts.is_some_and(|facts| facts.joined),
+            etcd: facts.map(|facts| facts.availability.etcd).unwrap_or_default(),
             kubelet: facts.and_then(|facts| facts.kubelet),
             hostname: node.host.as_ref().map_or(&node.name, |host| &host.login.host).clone(),
         }
+    }
+
+    /// What other nodes call it.
+    pub fn host(&self) -> String {
+        self.address.map_or(self.hostname.clone(), |address| address.to_string())
     }
 }
 
@@ -49,7 +58,8 @@ impl Peer {
 pub struct Topology {
     peers: Vec<Peer>,
     by_name: HashMap<String, usize>,
-    control_planes: Vec<usize>,
+    /// Every node's recipes ask for these few, so none searches the workers.
+    not_workers: Vec<usize>,
     /// The provider's.
     balancer: Option<Endpoint>,
 }
@@ -61,7 +71,7 @@ impl Topology {
         assign_pod_subnets(&mut peers, range, reserved);
         Self {
             by_name: peers.iter().enumerate().map(|(index, peer)| (peer.name.clone(), index)).collect(),
-            control_planes: (0..peers.len()).filter(|&index| peers[index].role == Role::ControlPlane).collect(),
+            not_workers: (0..peers.len()).filter(|&index| peers[index].role != Role::Worker).collect(),
             peers,
             balancer: None,
         }
@@ -81,7 +91,13 @@ impl Topology {
     }
 
     pub fn control_planes(&self) -> impl Iterator<Item = &Peer> {
-        self.control_planes.iter().map(|&index| &self.peers[index])
+        self.with_role(Role::ControlPlane)
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Peer> {
+        let everyone = if role == Role::Worker { self.peers.as_slice() } else { &[] };
+        let few = self.not_workers.iter().map(|&index| &self.peers[index]);
+        few.chain(everyone).filter(move |peer| peer.role == role)
     }
 
     /// The control plane that lets others in: the first that is a member, or else the one that will start the cluster.
@@ -96,11 +112,23 @@ impl Topology {
 
     /// Where nodes reach the API.
     pub fn api_endpoint(&self, kubernetes: &Kubernetes) -> Endpoint {
-        kubernetes.endpoint.clone().or_else(|| self.balancer.clone()).unwrap_or_else(|| {
-            let first = self.control_planes().next();
-            let host = first.map(|peer| peer.address.map_or(peer.hostname.clone(), |address| address.to_string()));
+        self.front(kubernetes).unwrap_or_else(|| {
+            let host = self.control_planes().next().map(Peer::host);
             Endpoint { host: host.unwrap_or_default(), port: Self::api_port(kubernetes) }
         })
+    }
+
+    /// What stands before the control planes: the user's endpoint, the provider's load balancer or the infra node.
+    pub fn front(&self, kubernetes: &Kubernetes) -> Option<Endpoint> {
+        let infra = || self.with_role(Role::Infra).next().map(|peer| Endpoint { host: peer.host(), port: API_PORT });
+        kubernetes.endpoint.clone().or_else(|| self.balancer.clone()).or_else(infra)
+    }
+
+    /// What a step that goes through the endpoint waits for. One infra node that is down holds up no other.
+    pub fn after_balancer(&self) -> Vec<After> {
+        let some_answer = self.with_role(Role::Infra).any(|peer| peer.answers);
+        let awaited = self.with_role(Role::Infra).filter(|peer| peer.answers || !some_answer);
+        awaited.map(|peer| After { node: peer.name.clone(), step: BALANCER_IS_UP }).collect()
     }
 
     /// A file that names only a series keeps the release that the cluster began with.
@@ -120,7 +148,7 @@ fn assign_pod_subnets(peers: &mut [Peer], range: Option<Ipv4Net>, reserved: &[Ip
     taken.extend(reserved);
     let subnets = range.into_iter().flat_map(|range| range.subnets(POD_SUBNET_PREFIX)).flatten();
     let mut free = subnets.filter(|subnet| !taken.contains(subnet));
-    for peer in peers.iter_mut().filter(|peer| peer.pod_subnet.is_none()) {
+    for peer in peers.iter_mut().filter(|peer| peer.role.is_member() && peer.pod_subnet.is_none()) {
         peer.pod_subnet = free.next();
     }
 }

@@ -177,7 +177,7 @@ pub fn start_until(cluster: &Cluster, arguments: &[&str], line: &str) -> Child {
 }
 
 #[track_caller]
-fn assert_verified(report: &Value) {
+pub fn assert_verified(report: &Value) {
     let checks = report["verify"]["checks"].as_array().unwrap().iter();
     let passed: Vec<_> = checks.filter(|check| check["outcome"] == "passed").map(|check| &check["name"]).collect();
     assert_eq!(passed, ["nodes", "pods", "pod-to-pod", "service-dns"]);

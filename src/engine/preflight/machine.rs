@@ -4,6 +4,7 @@ use super::{Findings, Subject};
 use crate::catalog::kubernetes::needs_cgroup_v2;
 use crate::failure::Failure;
 use crate::host::{Facts, Measured};
+use crate::recipes::founding;
 use crate::spec::{Kubernetes, Node, Role};
 
 /// kubeadm's own minimum for a control plane.
@@ -20,13 +21,18 @@ pub(super) fn check(&Subject { spec, node, facts, measured }: &Subject, findings
         let cause = format!("the file says {arch}, but the host says {}", facts.arch);
         found.push(Failure::usage(format!("the host is not {arch}")).cause(cause).cure("correct the pool's `arch`"));
     }
-    if node.pool.runtime.is_some() && !measured.systemd {
+    let is_balancer = node.pool.role == Role::Infra && spec.kubernetes.is_some();
+    if (node.pool.runtime.is_some() || is_balancer) && !measured.systemd {
         found.push(
             Failure::new("services cannot be run").cause("systemd is not running").cure("boot the host with systemd"),
         );
     }
-    if let Some(kubernetes) = spec.kubernetes.as_ref().filter(|_| !facts.joined) {
+    if let Some(kubernetes) = spec.kubernetes.as_ref().filter(|_| !founding::is_settled(facts)) {
         found.extend(address(kubernetes, facts, measured));
+        // It runs no kubelet, and opens no TLS connection that it checks.
+        if is_balancer {
+            return;
+        }
         found.extend(capacity(node, measured));
         if needs_cgroup_v2(kubernetes.version) && !measured.cgroup_v2 {
             found.push(

@@ -6,8 +6,8 @@ use crate::catalog::Version;
 use crate::engine::survey::Member;
 use crate::failure::Failure;
 use crate::host::{Facts, Owner};
-use crate::recipes::Topology;
-use crate::spec::{self, Distribution, Kubernetes, Role, Spec};
+use crate::recipes::{Site, Topology, founding};
+use crate::spec::{self, Distribution, Inputs, Kubernetes, Role, Spec};
 use crate::state::Record;
 
 pub(super) fn objections(
@@ -29,6 +29,15 @@ pub(super) fn objections(
     }
     if let Some(record) = record.filter(|_| topology.peers().iter().any(|peer| peer.joined)) {
         found.extend(fixed_settings(spec, record));
+    }
+    if let Ok(inputs) = Inputs::read(spec) {
+        found.extend(two_etcds(spec, &inputs));
+        if found.is_empty() {
+            found = changed_founding(&Site { spec, topology, inputs: &inputs, created_by_us: false }, members);
+        }
+    }
+    if found.is_empty() {
+        found.extend(lost_etcd_members(topology));
     }
     found
 }
@@ -56,7 +65,7 @@ fn prior_claim(spec: &Spec, member: &Member, facts: &Facts) -> Option<Failure> {
                 .cure("take it out of this file, or run `sheerleg down` on that cluster first"),
         ),
         (_, Some(_)) if facts.joined && !runs_ours => Some(foreign_cluster(facts)),
-        _ if !facts.joined || !runs_ours => None,
+        _ if !founding::is_settled(facts) || !runs_ours => None,
         (_, None) => Some(
             Failure::usage("the host runs this cluster's Kubernetes, and the file has none")
                 .cure("put the `kubernetes` section back, or run `sheerleg down` first"),
@@ -66,7 +75,7 @@ fn prior_claim(spec: &Spec, member: &Member, facts: &Facts) -> Option<Failure> {
                 .cause("a host without a name is named by its place in the list")
                 .cure(format!("write it as {{name: {}, address: ...}}", owner.node)),
         ),
-        _ if facts.control_plane != (member.node.pool.role == Role::ControlPlane) => Some(
+        _ if role_taken(facts) != member.node.pool.role => Some(
             Failure::usage(format!("a member cannot change its role to {}", member.node.pool.role.name()))
                 .cure("put the pool's role back, or run `sheerleg down` first"),
         ),
@@ -83,6 +92,15 @@ fn prior_claim(spec: &Spec, member: &Member, facts: &Facts) -> Option<Failure> {
                 .cause("this release does not upgrade a cluster yet")
                 .cure(format!("set kubernetes.version to v{found}, or run `sheerleg down` first"))
         }),
+    }
+}
+
+/// Of a host that has entered the cluster.
+fn role_taken(facts: &Facts) -> Role {
+    match (facts.joined, facts.control_plane) {
+        (false, _) => Role::Etcd,
+        (true, true) => Role::ControlPlane,
+        (true, false) => Role::Worker,
     }
 }
 
@@ -108,7 +126,7 @@ fn runs_as_asked(kubernetes: &Kubernetes, found: Version) -> bool {
 /// Starting a new cluster beside the members of an old one would strand them.
 fn lost_control_plane(spec: &Spec, topology: &Topology) -> Option<Failure> {
     let (first, leader) = (topology.control_planes().next()?, topology.leader()?);
-    let has_endpoint = spec.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.endpoint.is_some());
+    let has_endpoint = spec.kubernetes.as_ref().is_some_and(|kubernetes| topology.front(kubernetes).is_some());
     if first.joined || !first.answers || (leader.joined && has_endpoint) {
         return None;
     }
@@ -119,6 +137,58 @@ fn lost_control_plane(spec: &Spec, topology: &Topology) -> Option<Failure> {
             .cause(format!("{} is a member of a cluster, and this node is not", member.name))
             .cure("list the original control plane first, or run `sheerleg down` and start afresh"),
     )
+}
+
+/// One that began again with no data would have forgotten its votes.
+fn lost_etcd_members(topology: &Topology) -> Vec<Failure> {
+    let cluster_runs = topology.control_planes().any(|peer| peer.joined);
+    let lost = topology.with_role(Role::Etcd).filter(|peer| cluster_runs && peer.answers && !peer.etcd.is_member());
+    let refuse = |name: &String| {
+        Failure::new("the node has lost its etcd data")
+            .on(name)
+            .cause("the cluster was founded with it, and this release does not replace a member of etcd")
+            .cure("bring the original machine back, or run `sheerleg down` and start afresh")
+    };
+    lost.map(|peer| refuse(&peer.name)).collect()
+}
+
+fn two_etcds(spec: &Spec, inputs: &Inputs) -> Option<Failure> {
+    let names_one = inputs.kubernetes_config.iter().any(|document| document.pointer("/etcd/external").is_some());
+    (names_one && spec.count(Role::Etcd) > 0).then(|| {
+        Failure::usage("the cluster cannot have two etcds")
+            .cause("kubernetes.configFile sets etcd.external, and a pool has `role: etcd`")
+            .cure("remove one of them")
+    })
+}
+
+/// Each change once, as the first host that knows of it tells it.
+fn changed_founding(site: &Site, members: &[Member]) -> Vec<Failure> {
+    let settings = [
+        (founding::BALANCER, "what stands before the control planes", "no load balancer of sheerleg's"),
+        (founding::ETCD, "the members of etcd", "the control planes"),
+        (founding::FEATURE_GATES, "kubernetes.featureGates", "none"),
+        (founding::CONFIG_FILE, "kubernetes.configFile", "none"),
+    ];
+    // With neither an answer nor a record, a node's address is not known to have changed.
+    let is_unsure = |role| site.topology.with_role(role).any(|peer| !peer.answers && peer.address.is_none());
+    let is_unsure =
+        |key| (key == founding::BALANCER && is_unsure(Role::Infra)) || (key == founding::ETCD && is_unsure(Role::Etcd));
+    let (of_members, of_etcd) = (founding::settings(site, Role::Worker), founding::settings(site, Role::Etcd));
+    let changed = |(key, subject, absent): (&'static str, &str, &str)| {
+        let (before, now) = members.iter().find_map(|member| {
+            let facts = member.facts.as_ref().filter(|facts| founding::is_settled(facts))?;
+            let now = if facts.joined { &of_members } else { &of_etcd }.get(key);
+            let before = facts.availability.founding.get(key);
+            (before != now && !(before.is_some() && is_unsure(key))).then_some((before, now))
+        })?;
+        let [before, now] = [before, now].map(|value| value.map_or(absent, String::as_str));
+        Some(
+            Failure::usage(format!("{subject} cannot change in a running cluster"))
+                .cause(format!("it was founded with {before}, and the file now gives {now}"))
+                .cure("put it back, or run `sheerleg down` first"),
+        )
+    };
+    settings.into_iter().filter_map(changed).collect()
 }
 
 fn fixed_settings(spec: &Spec, record: &Record) -> Vec<Failure> {

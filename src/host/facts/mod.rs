@@ -1,5 +1,6 @@
 //! What recipes may know about a machine, read in one round trip.
 
+pub mod availability;
 pub mod builds;
 pub mod distribution;
 pub mod driver;
@@ -21,6 +22,7 @@ const FACTS: Library = include_str!("system.sh");
 /// Files that facts are read from, and that recipes write.
 pub mod paths {
     pub const OWNER: &str = "/etc/sheerleg/node.json";
+    pub const FOUNDING: &str = "/etc/sheerleg/founding.json";
     pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
 }
 
@@ -45,6 +47,7 @@ pub struct Facts {
     pub our_files: BTreeSet<String>,
     /// The URLs that other people's apt sources name, without a last slash.
     pub their_apt_sources: BTreeSet<String>,
+    pub availability: availability::AvailabilityFacts,
     pub builds: builds::BuildFacts,
     pub distribution: distribution::DistributionFacts,
     pub driver: driver::DriverFacts,
@@ -115,6 +118,7 @@ impl Facts {
             owner: None,
             our_files: BTreeSet::new(),
             their_apt_sources: BTreeSet::new(),
+            availability: Topic::fresh(os),
             builds: Topic::fresh(os),
             distribution: Topic::fresh(os),
             driver: Topic::fresh(os),
@@ -134,6 +138,7 @@ impl Facts {
         ];
         let topics = [
             own,
+            availability::AvailabilityFacts::probes(),
             builds::BuildFacts::probes(),
             distribution::DistributionFacts::probes(),
             driver::DriverFacts::probes(),
@@ -143,7 +148,7 @@ impl Facts {
         ];
         let counts = topics.each_ref().map(Vec::len);
         let mut answers = host.read_each("read the host's facts", topics.concat()).await?.into_iter();
-        let [mut own, builds, distribution, driver, runtimes, security, toolkit] =
+        let [mut own, availability, builds, distribution, driver, runtimes, security, toolkit] =
             counts.map(|count| Answers(answers.by_ref().take(count).collect()));
         let [lines, release, owner] = own.take();
         let distribution = distribution::DistributionFacts::from_answers(distribution);
@@ -171,6 +176,7 @@ impl Facts {
             owner: serde_json::from_str(&owner).ok(),
             our_files: lines.all("ours").map(String::from).collect(),
             their_apt_sources: lines.all("apt-source").map(|url| url.trim_end_matches('/').into()).collect(),
+            availability: Topic::from_answers(availability),
             builds: Topic::from_answers(builds),
             distribution,
             driver: Topic::from_answers(driver),

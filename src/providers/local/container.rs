@@ -81,7 +81,8 @@ impl Local<'_> {
             format!("--env=SHEERLEG_AUTHORIZED_KEY={key}"),
             format!("--publish={LOOPBACK}::{SSH_PORT}"),
         ]);
-        arguments.extend((node.pool.role == Role::ControlPlane).then(|| format!("--publish={LOOPBACK}::{API_PORT}")));
+        let serves_api = matches!(node.pool.role, Role::ControlPlane | Role::Infra);
+        arguments.extend(serves_api.then(|| format!("--publish={LOOPBACK}::{API_PORT}")));
         let address = address.to_string();
         let tags = [
             (inventory::NODE, &*node.name),

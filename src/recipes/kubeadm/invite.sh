@@ -12,11 +12,3 @@ print_invitation() (
     "users": [{"name": "join", "user": {"token": "%s"}}]}' \
     "$1" "$(base64 -w 0 /etc/kubernetes/pki/ca.crt)" "$(echo "$printed" | grep -xE '[a-z0-9]{6}\.[a-z0-9]{16}')"
 )
-
-# What every control plane must have the same of.
-print_shared_pki() (
-  cd /etc/kubernetes/pki || exit
-  set -- ca.crt ca.key sa.key sa.pub front-proxy-ca.crt front-proxy-ca.key etcd/ca.crt etcd/ca.key
-  ls "$@" >/dev/null
-  tar -c -f - "$@" | base64 -w 0
-)

@@ -56,15 +56,31 @@ pull_node_images() (
   for image in $images; do "$@" "$image" >/dev/null; done
 )
 
+# wait_for_api SECONDS KUBECONFIG: prints the last complaint if it never is ready.
+wait_for_api() (
+  deadline=$(($(date +%s) + $1))
+  until complaint=$(kubectl --kubeconfig "$2" --request-timeout 5s get --raw /readyz 2>&1); do
+    if [ "$(date +%s)" -ge "$deadline" ]; then
+      echo "$complaint"
+      exit 1
+    fi
+    sleep 1
+  done
+)
+
 # join_cluster CONFIG DISCOVERY: the invitation is a kubeconfig with the CA and a token.
 join_cluster() (
   discovery=$2
   trap 'rm -f "$discovery"' EXIT
-  if [ -n "${SHARED_PKI:-}" ]; then
-    mkdir -p /etc/kubernetes/pki
-    printf '%s' "$SHARED_PKI" | base64 -d | tar -x -f - -C /etc/kubernetes/pki
-  fi
+  if [ -n "${SHARED_PKI:-}" ]; then unpack_pki "$SHARED_PKI"; fi
   mkdir -p "${discovery%/*}"
   (umask 077 && printf '%s\n' "${INVITATION:?}" >"$discovery")
+  # A new load balancer passes nothing until its checks of the control planes have succeeded.
+  wait_for_api 420 "$discovery" || fail 'the node cannot reach the Kubernetes API' \
+    'open port 6443 between the nodes, and check kubernetes.endpoint and the load balancer'
   kubeadm join --config "$1"
+  # An older kubeadm returns before the new API server is ready, and the next control plane would begin.
+  # The scheduler's kubeconfig names the node's own server.
+  [ -z "${SHARED_PKI:-}" ] || wait_for_api 240 /etc/kubernetes/scheduler.conf ||
+    fail "the node's own API server did not become ready" 'read its log, and that of etcd, under /var/log/pods'
 )
