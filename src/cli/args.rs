@@ -25,6 +25,9 @@ pub struct Arguments {
 pub enum Format {
     Text,
     Json,
+    /// Only Holodeck's verbs print it.
+    #[value(skip)]
+    Yaml,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -172,6 +175,17 @@ pub enum Command {
         force: bool,
     },
 
+    /// Print a Holodeck Environment as a sheerleg file
+    Convert {
+        /// The Environment, or - for standard input
+        #[arg(value_name = "FILE", required_unless_present = "file")]
+        path: Option<PathBuf>,
+
+        /// The same, as the other commands take it
+        #[arg(short, long, value_name = "FILE", conflicts_with = "path")]
+        file: Option<PathBuf>,
+    },
+
     /// Remove clusters on AWS that have expired, or a VPC with all that is in it
     Cleanup(super::cloud::Cleanup),
 
@@ -193,6 +207,7 @@ pub enum Command {
 #[derive(Debug, Subcommand)]
 pub enum OsCommand {
     /// List them
+    #[command(alias = "ls")]
     List,
     /// Show what sheerleg uses on one
     Describe { id: Os },

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::args::{FileOption, Which};
 use super::load::Loaded;
@@ -22,8 +22,8 @@ pub(super) async fn status(shell: &Shell, which: &Which) -> Ending {
     Ok(Exit::Done)
 }
 
-/// Asks no machine. One unreadable record hides no other.
-pub(super) fn list(shell: &Shell) -> Ending {
+/// Asks no machine. One unreadable record hides no other. `instances` is for scripts written for Holodeck.
+pub(super) fn list(shell: &Shell, instances: &[Value]) -> Ending {
     let entry = |store: &Store| match store.require() {
         Ok(record) => json!({
             "name": record.name,
@@ -38,9 +38,10 @@ pub(super) fn list(shell: &Shell) -> Ending {
         }
     };
     let clusters: Vec<_> = Home::from_environment()?.clusters()?.iter().map(entry).collect();
+    let document = json!({"clusters": clusters, "instances": instances});
     let columns =
         [("NAME", "name"), ("PROVIDER", "provider"), ("NODES", "nodes"), ("PHASE", "phase"), ("UPDATED", "updatedAt")];
-    shell.output.result(&json!({"clusters": clusters}), |_| render::table(&columns, &clusters))?;
+    shell.output.result(&document, |_| render::table(&columns, &clusters))?;
     Ok(Exit::Done)
 }
 
@@ -79,10 +80,13 @@ pub(super) async fn tunnel(shell: &Shell, which: &Which) -> Ending {
     Ok(until_interrupted(hold).await?)
 }
 
-/// Becomes ssh, so the terminal, signals and the exit status are its own.
 pub(super) async fn ssh(shell: &Shell, mut names: Vec<String>, file: FileOption, command: &[String]) -> Ending {
     let node = names.pop().unwrap_or_default();
-    let target = target(shell, Which { cluster: names.pop(), file }, &node).await?;
+    become_ssh(&target(shell, Which { cluster: names.pop(), file }, &node).await?, command)
+}
+
+/// So the terminal, signals and the exit status are ssh's own.
+pub(super) fn become_ssh(target: &Target, command: &[String]) -> Ending {
     let wants_terminal = !command.is_empty() && std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     let mut ssh =
         target.command(if wants_terminal { &["-t", "-oLogLevel=ERROR"] } else { &["-oLogLevel=ERROR"] })?.into_std();
@@ -114,7 +118,7 @@ pub(super) async fn cp(shell: &Shell, mut words: Vec<String>, file: FileOption) 
     Ok(Exit::Done)
 }
 
-fn on_node(word: &str) -> Option<(&str, &str)> {
+pub(super) fn on_node(word: &str) -> Option<(&str, &str)> {
     word.split_once(':').filter(|(node, _)| !node.is_empty() && !node.contains('/'))
 }
 

@@ -87,11 +87,11 @@ pub(super) async fn down(shell: &Shell, which: &Which, yes: bool, force: bool) -
     unless_failed(removal.errors, Exit::Done)
 }
 
-fn unless_failed(failures: Vec<Failure>, exit: Exit) -> Ending {
+pub(super) fn unless_failed(failures: Vec<Failure>, exit: Exit) -> Ending {
     if failures.is_empty() { Ok(exit) } else { Err(Error::Run(failures)) }
 }
 
-async fn confirm(shell: &Shell, deed: &str) -> Result<(), Failure> {
+pub(super) async fn confirm(shell: &Shell, deed: &str) -> Result<(), Failure> {
     if !std::io::stdin().is_terminal() {
         return Err(Failure::usage(format!("this would {deed}"))
             .cause("there is no terminal to ask on")

@@ -11,13 +11,13 @@ use crate::providers::Work;
 use crate::spec::{self, Parsed, Source};
 use crate::state::{Home, Store};
 
-const DEFAULT_FILE: &str = "sheerleg.yaml";
+pub(super) const DEFAULT_FILE: &str = "sheerleg.yaml";
 
 pub(super) struct Loaded {
     pub source: Source,
     pub parsed: Parsed,
     pub store: Store,
-    home: Home,
+    pub home: Home,
 }
 
 impl FileOption {
@@ -30,23 +30,29 @@ impl Loaded {
     /// A cluster's name stands for the file that was last applied to it.
     pub fn from(which: &Which) -> Result<Self, Error> {
         let home = Home::from_environment()?;
-        let source = match (&which.cluster, &which.file.file) {
-            (Some(_), Some(_)) => return Err(Failure::usage("give a cluster's name or -f, not both").into()),
-            (Some(name), None) => home.cluster(name)?.require()?.source,
-            (None, _) => Source::read(which.file.path())?,
-        };
+        match (&which.cluster, &which.file.file) {
+            (Some(_), Some(_)) => Err(Failure::usage("give a cluster's name or -f, not both").into()),
+            (Some(name), None) => Self::of(home.cluster(name)?.require()?.source, home),
+            (None, _) => Self::of(Source::read(which.file.path())?, home),
+        }
+    }
+
+    pub fn of(source: Source, home: Home) -> Result<Self, Error> {
         let parsed = spec::parse(&source)?;
         Ok(Self { store: home.cluster(&parsed.spec.name)?, source, parsed, home })
     }
 
     /// For commands that act on all that the file says.
     pub fn buildable(which: &Which) -> Result<Self, Error> {
-        let loaded = Self::from(which)?;
-        if let Some(problems) = loaded.parsed.unbuilt() {
+        Self::from(which)?.unless_unbuilt()
+    }
+
+    pub fn unless_unbuilt(self) -> Result<Self, Error> {
+        if let Some(problems) = self.parsed.unbuilt() {
             return Err(problems.into());
         }
-        loaded.print_warnings();
-        Ok(loaded)
+        self.print_warnings();
+        Ok(self)
     }
 
     pub fn print_warnings(&self) {

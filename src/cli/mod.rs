@@ -3,9 +3,11 @@
 mod args;
 mod catalogue;
 mod cloud;
+mod convert;
 mod daily;
 mod diagnose;
 mod driver_image;
+mod holodeck;
 mod lifecycle;
 mod load;
 mod output;
@@ -15,10 +17,11 @@ mod render;
 use std::process::ExitCode;
 
 pub use args::Arguments;
-use args::Command;
+use args::{Command, Format};
 use clap::Parser;
+pub use holodeck::Arguments as HolodeckArguments;
 use output::Output;
-use progress::Display;
+use progress::{Display, Verbosity};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::failure::{Failure, Severity};
@@ -59,12 +62,30 @@ struct Shell {
     parallel: usize,
 }
 
+impl Shell {
+    fn new(format: Format, verbosity: Verbosity, parallel: u16) -> Self {
+        Self { output: Output::new(format), display: Display::new(verbosity), parallel: parallel.into() }
+    }
+}
+
 pub fn main() -> ExitCode {
-    let Arguments { command, output, parallel } = Arguments::parse();
-    let shell = Shell { output: Output::new(output), display: Display::new(), parallel: parallel.into() };
+    match Arguments::try_parse() {
+        Ok(Arguments { command, output, parallel }) => {
+            let shell = Shell::new(output, Verbosity::Usual, parallel);
+            see_through(&shell, run(&shell, command))
+        }
+        Err(refusal) => {
+            let arguments = holodeck::Arguments::parse_or(refusal);
+            let shell = arguments.shell();
+            see_through(&shell, holodeck::run(&shell, arguments))
+        }
+    }
+}
+
+fn see_through(shell: &Shell, command: impl Future<Output = Ending>) -> ExitCode {
     let ending = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
-            let ending = runtime.block_on(run(&shell, command));
+            let ending = runtime.block_on(command);
             // A name lookup that hangs must not hold up the exit.
             runtime.shutdown_background();
             ending
@@ -80,6 +101,9 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(shell: &Shell, command: Command) -> Ending {
+    if let Some(ending) = holodeck::claim(shell, &command).await {
+        return ending;
+    }
     match command {
         Command::Init { provider, os, file } => catalogue::init(shell, &provider, &os, &file),
         Command::Os(command) => catalogue::os(shell, &command).await,
@@ -87,6 +111,7 @@ async fn run(shell: &Shell, command: Command) -> Ending {
         Command::DriverImage(command) => driver_image::run(shell, &command).await,
         Command::Schema => catalogue::schema(shell),
         Command::Completions { shell: kind } => catalogue::completions(shell, kind),
+        Command::Convert { path, file } => convert::convert(shell, &path.or(file).unwrap_or_default()),
         Command::Check(which) => lifecycle::check(shell, &which),
         Command::Plan { which, offline, script, exit_code } => {
             lifecycle::plan(shell, &which, offline, script, exit_code).await
@@ -96,7 +121,7 @@ async fn run(shell: &Shell, command: Command) -> Ending {
         Command::Down { which, yes, force } => lifecycle::down(shell, &which, yes, force).await,
         Command::Status(which) => daily::status(shell, &which).await,
         Command::Diagnose { which, to } => diagnose::diagnose(shell, &which, to.as_deref()).await,
-        Command::List => daily::list(shell),
+        Command::List => daily::list(shell, &holodeck::instances()?),
         Command::Kubeconfig { which, path } => daily::kubeconfig(shell, &which, path).await,
         Command::Tunnel(which) => daily::tunnel(shell, &which).await,
         Command::Ssh { names, file, command } => daily::ssh(shell, names, file, &command).await,

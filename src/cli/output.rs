@@ -36,12 +36,17 @@ impl Output {
         self.format == Format::Json
     }
 
+    pub fn is_text(&self) -> bool {
+        self.format == Format::Text
+    }
+
     /// The document, or its text.
     pub fn result<T: Serialize>(&self, document: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
-        if self.is_json() {
-            self.json(&Versioned { schema_version: SCHEMA_VERSION, document })
-        } else {
-            self.text(&text(document))
+        let versioned = Versioned { schema_version: SCHEMA_VERSION, document };
+        match self.format {
+            Format::Text => self.text(&text(document)),
+            Format::Json => self.json(&versioned),
+            Format::Yaml => self.text(&yaml(&versioned)?),
         }
     }
 
@@ -76,10 +81,17 @@ impl Output {
                 json!(failures)
             }
         };
-        if self.is_json() && !self.has_result.get() {
+        if !self.is_text() && !self.has_result.get() {
             let _ = self.result(&json!({"errors": errors}), |_| String::new());
         }
     }
+}
+
+/// No long line is folded, since scripts read these with grep too.
+pub(super) fn yaml(document: &impl Serialize) -> Result<String> {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(document, options)
+        .map_err(|error| Failure::new("cannot write YAML").cause(error))
 }
 
 /// `eprintln!` would panic on a closed pipe.

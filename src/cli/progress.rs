@@ -16,12 +16,34 @@ pub(super) struct Display {
     lines: RefCell<HashMap<String, ProgressBar>>,
     /// Without a terminal, only commands that may take long say what they have begun.
     narrate: Cell<bool>,
+    verbosity: Verbosity,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verbosity {
+    /// Only warnings.
+    Quiet,
+    Usual,
+    /// Every command says what it has begun.
+    Verbose,
 }
 
 impl Display {
-    pub fn new() -> Self {
+    pub fn new(verbosity: Verbosity) -> Self {
         let is_live = Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|kind| kind != "dumb");
-        Self { screen: is_live.then(MultiProgress::new), lines: RefCell::default(), narrate: Cell::new(false) }
+        let narrate = Cell::new(verbosity == Verbosity::Verbose);
+        Self { screen: is_live.then(MultiProgress::new), lines: RefCell::default(), narrate, verbosity }
+    }
+
+    /// A remark that is neither a result nor a warning.
+    pub fn say(&self, text: &str) {
+        if self.verbosity != Verbosity::Quiet {
+            self.keep(text);
+        }
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.keep(&format!("{} {text}", style("warning:").yellow().bold().for_stderr()));
     }
 
     pub fn narrate(&self) {
@@ -66,6 +88,8 @@ impl Display {
 impl Progress for Display {
     fn report(&self, place: &str, event: Event) {
         match event {
+            Event::Warning(text) => self.warn(&format!("{place}: {text}")),
+            _ if self.verbosity == Verbosity::Quiet => {}
             Event::Doing(task) => match &self.screen {
                 Some(screen) => self.show(screen, place, task.into()),
                 None if self.narrate.get() => note(&format!("{place}: {task} ...")),
@@ -85,9 +109,6 @@ impl Progress for Display {
                 if self.narrate.get() {
                     self.keep(&format!("{place}: {}", style(&failure.parts().what).red().for_stderr()));
                 }
-            }
-            Event::Warning(text) => {
-                self.keep(&format!("{} {place}: {text}", style("warning:").yellow().bold().for_stderr()))
             }
         }
     }

@@ -57,7 +57,7 @@ fn step(step: &StepReport) -> Vec<String> {
 }
 
 /// A host's files must not be able to drive the user's terminal.
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
 }
 

@@ -24,6 +24,10 @@ impl Home {
         Self::at(&directory)
     }
 
+    pub fn directory(&self) -> &Path {
+        &self.0
+    }
+
     pub fn cluster(&self, name: &str) -> Result<Store> {
         if !is_cluster_name(name) {
             let failure = Failure::usage(format!("`{}` is not a cluster's name", name.escape_debug()));

@@ -1,11 +1,13 @@
 //! The versioned record of each cluster: atomic writes, a lock, and files that only their owner reads.
 
+mod environment;
 mod home;
 mod lock;
 mod private;
 mod record;
 mod store;
 
+pub use environment::{EnvironmentRecord, Provenance, Sighting};
 pub use home::Home;
 pub use lock::Lock;
 pub use private::{append_private, create_private_directory, write_private};

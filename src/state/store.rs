@@ -3,9 +3,10 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{FORMAT_VERSION, Lock, Record, write_private};
+use super::{EnvironmentRecord, FORMAT_VERSION, Lock, Record, write_private};
 use crate::failure::{Failure, Result};
 
 #[derive(Debug, Clone)]
@@ -65,11 +66,28 @@ impl Store {
 
     pub fn save(&self, record: &mut Record, _held: &Lock) -> Result<()> {
         record.updated_at = jiff::Timestamp::now();
-        let text = serde_json::to_string_pretty(record).map_err(|e| Failure::new("cannot save the state").cause(e))?;
-        write_private(&self.record_path(), &(text + "\n"))
+        write_json(&self.record_path(), record)
+    }
+
+    /// Present for a cluster that `create` made. A damaged one counts as absent, since nothing depends on it.
+    pub fn environment(&self) -> Option<EnvironmentRecord> {
+        serde_json::from_slice(&std::fs::read(self.environment_path()).ok()?).ok()
+    }
+
+    pub fn save_environment(&self, environment: &EnvironmentRecord) -> Result<()> {
+        write_json(&self.environment_path(), environment)
+    }
+
+    /// For a `create` that stopped before there was a cluster. Logs stay.
+    pub fn forget_environment(&self) {
+        let _ = std::fs::remove_file(self.environment_path()).and_then(|()| std::fs::remove_dir(&self.directory));
     }
 
     pub fn remove(&self, _held: &Lock) -> Result<()> {
+        if let Some(environment) = self.environment() {
+            // Only a copy, in a directory that may be gone.
+            let _ = std::fs::remove_file(environment.cache_file);
+        }
         match std::fs::remove_dir_all(&self.directory) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(Failure::io("remove", &self.directory, &error)),
             _ => Ok(()),
@@ -98,9 +116,18 @@ impl Store {
         self.directory.join("logs").join(format!("{node}.log"))
     }
 
-    fn record_path(&self) -> PathBuf {
+    pub fn record_path(&self) -> PathBuf {
         self.directory.join("state.json")
     }
+
+    fn environment_path(&self) -> PathBuf {
+        self.directory.join("environment.json")
+    }
+}
+
+fn write_json(path: &Path, document: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(document).map_err(|e| Failure::new("cannot save the state").cause(e))?;
+    write_private(path, &(text + "\n"))
 }
 
 fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {

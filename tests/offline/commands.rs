@@ -106,7 +106,8 @@ fn an_unknown_cluster_is_exit_2() {
 
 #[test]
 fn list_is_empty_on_a_new_machine() {
-    assert_eq!(Sandbox::new().run("list -o json").exits(0).json(), json!({"schemaVersion": 1, "clusters": []}));
+    let nothing = json!({"schemaVersion": 1, "clusters": [], "instances": []});
+    assert_eq!(Sandbox::new().run("list -o json").exits(0).json(), nothing);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use clap::{Command, CommandFactory};
 use sheerleg::catalog::Os;
-use sheerleg::cli::Arguments;
+use sheerleg::cli::{Arguments, HolodeckArguments};
 
 use crate::support::{Sandbox, assert_mentions, checkout};
 
@@ -22,7 +22,7 @@ fn assert_documented(text: &str, parent: &str, command: &Command) {
         return command.get_subcommands().for_each(|child| assert_documented(text, &format!("{name} "), child));
     }
     let row = text.lines().find(|line| [" ", "`"].iter().any(|end| line.starts_with(&format!("| `{name}{end}"))));
-    let row = row.unwrap_or_else(|| panic!("docs/commands.md has no row for `{name}`"));
+    let row = row.unwrap_or_else(|| panic!("the page has no row for `{name}`"));
     for flag in flags(command) {
         assert_mentions(if ["--file", "`-f"].contains(&&*flag) { text } else { row }, &[&flag]);
     }
@@ -33,6 +33,23 @@ fn every_command_and_flag_is_documented() {
     let (text, root) = (page("docs/commands.md"), Arguments::command());
     flags(&root).iter().for_each(|flag| assert_mentions(&text, &[flag]));
     root.get_subcommands().for_each(|command| assert_documented(&text, "", command));
+}
+
+#[test]
+fn every_verb_and_flag_of_holodecks_is_documented() {
+    let (text, root) = (page("docs/holodeck-commands.md"), HolodeckArguments::command());
+    flags(&root).iter().for_each(|flag| assert_mentions(&text, &[flag]));
+    let is_its_own = |verb: &&Command| !["os", "cleanup", "github-action"].contains(&verb.get_name());
+    root.get_subcommands().filter(is_its_own).for_each(|verb| assert_documented(&text, "", verb));
+}
+
+#[test]
+fn every_input_and_output_of_the_action_is_documented() {
+    let text = page("docs/holodeck-commands.md");
+    let action: serde_json::Value = serde_saphyr::from_str(&page("action.yml")).unwrap();
+    for name in ["inputs", "outputs"].iter().flat_map(|part| action[part].as_object().unwrap().keys()) {
+        assert_mentions(&text, &[&format!("`{name}`")]);
+    }
 }
 
 #[test]

@@ -1,1 +1,7 @@
-//! holodeck_commands
+//! Holodeck's verbs and Action, as far as they need no machine.
+
+mod launcher;
+mod verbs;
+
+#[path = "../../common/runner.rs"]
+mod runner;

@@ -1,0 +1,4 @@
+// The main step.
+import { run } from './step.mjs';
+
+await run('main');
