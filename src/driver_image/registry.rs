@@ -1,0 +1,192 @@
+//! Asks one registry about one image, as the OCI distribution specification has it.
+
+use std::error::Error;
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
+use reqwest::header::{ACCEPT, LINK, WWW_AUTHENTICATE};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use serde_json::Value;
+use url::Url;
+
+use super::login::Login;
+use super::reference::{Reference, Source};
+use crate::failure::{Failure, Result};
+use crate::spec::Mirrors;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+const RETRY_DELAY: Duration = Duration::from_millis(500);
+const LARGEST_ANSWER: usize = 8 << 20;
+const MOST_PAGES: usize = 20;
+const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
+    application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
+
+/// Why a registry gave nothing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refusal {
+    Missing,
+    /// Many say this of a repository that does not exist, too.
+    Denied,
+    /// It did not answer, or not as a registry does.
+    Unknown(String),
+}
+
+pub fn client(mirrors: &Mirrors) -> Result<Client> {
+    #[allow(deprecated, reason = "ring is the provider that the rest of the program uses")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let unusable = |error: reqwest::Error| {
+        Failure::new("cannot set up TLS").cause(innermost(&error)).cure("check this machine's CAs, and mirrors.ca")
+    };
+    let authorities = reqwest::Certificate::from_pem_bundle(mirrors.read_ca()?.unwrap_or_default().as_bytes());
+    Client::builder()
+        .user_agent(concat!("sheerleg/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(REQUEST_TIMEOUT)
+        .tls_certs_merge(authorities.map_err(unusable)?)
+        .build()
+        .map_err(unusable)
+}
+
+fn innermost(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+impl From<reqwest::Error> for Refusal {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Unknown(innermost(&error.without_url()))
+    }
+}
+
+pub struct Session<'a> {
+    client: &'a Client,
+    source: &'a Source,
+    image: &'a Reference,
+    login: Option<Login>,
+    /// What the registry's challenge has led to.
+    pass: Option<Pass>,
+}
+
+enum Pass {
+    Login,
+    Token(String),
+}
+
+impl<'a> Session<'a> {
+    pub fn new(client: &'a Client, source: &'a Source, image: &'a Reference, login: Option<Login>) -> Self {
+        Self { client, source, image, login, pass: None }
+    }
+
+    /// Those that the image is for, as OCI spells them.
+    pub async fn architectures(&mut self) -> Result<Vec<String>, Refusal> {
+        let manifest = json(self.get(self.url(&format!("manifests/{}", self.image.tag))?).await?).await?;
+        let platforms = match (manifest["manifests"].as_array(), manifest["config"]["digest"].as_str()) {
+            (Some(entries), _) => entries.iter().map(|entry| entry["platform"].clone()).collect(),
+            (None, Some(digest)) => vec![json(self.get(self.url(&format!("blobs/{digest}"))?).await?).await?],
+            (None, None) => return Err(Refusal::Unknown("its answer is no image's manifest".into())),
+        };
+        let of_linux = platforms.iter().filter(|platform| platform["os"] == "linux");
+        Ok(of_linux
+            .filter_map(|platform| Some(platform["architecture"].as_str()?.escape_debug().to_string()))
+            .collect())
+    }
+
+    /// As many as it will tell.
+    pub async fn tags(&mut self) -> Vec<String> {
+        let (mut tags, mut next) = (Vec::new(), self.url("tags/list").ok());
+        for _ in 0..MOST_PAGES {
+            let Some(url) = next else { break };
+            let Ok(response) = self.get(url.clone()).await else { break };
+            let link = response.headers().get(LINK).and_then(|link| link.to_str().ok()?.split(['<', '>']).nth(1));
+            // The login is for this server alone.
+            next = link.and_then(|link| url.join(link).ok()).filter(|next| next.origin() == url.origin());
+            let page = json(response).await.unwrap_or_default();
+            tags.extend(page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from));
+        }
+        tags
+    }
+
+    fn url(&self, rest: &str) -> Result<Url, Refusal> {
+        let url = Url::parse(&format!("{}/{}/{rest}", self.source.api, self.image.path));
+        let mut url = url.map_err(|error| Refusal::Unknown(error.to_string()))?;
+        // As containerd does: a mirror of several registries tells them apart by it.
+        if self.source.is_mirror {
+            url.query_pairs_mut().append_pair("ns", &self.image.registry);
+        }
+        Ok(url)
+    }
+
+    async fn get(&mut self, url: Url) -> Result<Response, Refusal> {
+        let mut response = send(|| self.request(&url)).await?;
+        if response.status() == StatusCode::UNAUTHORIZED && self.pass.is_none() {
+            let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok());
+            self.pass = Some(self.answer(challenge.unwrap_or_default()).await?);
+            response = send(|| self.request(&url)).await?;
+        }
+        accepted(response)
+    }
+
+    fn request(&self, url: &Url) -> RequestBuilder {
+        let request = self.client.get(url.clone()).header(ACCEPT, MANIFESTS);
+        match &self.pass {
+            None => request,
+            Some(Pass::Login) => self.with_login(request),
+            Some(Pass::Token(token)) => request.bearer_auth(token),
+        }
+    }
+
+    fn with_login(&self, request: RequestBuilder) -> RequestBuilder {
+        match &self.login {
+            Some(Login { user, password }) => request.basic_auth(user, Some(password)),
+            None => request,
+        }
+    }
+
+    async fn answer(&self, challenge: &str) -> Result<Pass, Refusal> {
+        if !challenge.to_ascii_lowercase().starts_with("bearer") {
+            return self.login.as_ref().map(|_| Pass::Login).ok_or(Refusal::Denied);
+        }
+        let parameter = |name: &str| challenge.split_once(&format!("{name}=\""))?.1.split('"').next();
+        let realm = parameter("realm").and_then(|realm| Url::parse(realm).ok());
+        let mut realm = realm
+            .filter(|realm| realm.scheme() == "https" || self.source.is_plain())
+            .ok_or_else(|| Refusal::Unknown("it names no token service with TLS".into()))?;
+        let usual_scope = format!("repository:{}:pull", self.image.path);
+        realm
+            .query_pairs_mut()
+            .extend_pairs(parameter("service").map(|service| ("service", service)))
+            .append_pair("scope", parameter("scope").unwrap_or(&usual_scope));
+        let grant = match accepted(send(|| self.with_login(self.client.get(realm.clone()))).await?) {
+            Err(Refusal::Missing) => return Err(Refusal::Unknown("its token service is not there".into())),
+            response => json(response?).await?,
+        };
+        let token = grant["token"].as_str().or(grant["access_token"].as_str());
+        token.map(|token| Pass::Token(token.into())).ok_or(Refusal::Denied)
+    }
+}
+
+/// A busy registry is asked again. One that cannot be reached is not: an air gap must not slow every plan.
+async fn send(request: impl Fn() -> RequestBuilder) -> reqwest::Result<Response> {
+    let once = || async {
+        let response = request().send().await?;
+        if matches!(response.status().as_u16(), 429 | 500..) { response.error_for_status() } else { Ok(response) }
+    };
+    once.retry(ConstantBuilder::new().with_delay(RETRY_DELAY).with_max_times(2)).when(reqwest::Error::is_status).await
+}
+
+fn accepted(response: Response) -> Result<Response, Refusal> {
+    match response.status().as_u16() {
+        200 => Ok(response),
+        404 => Err(Refusal::Missing),
+        401 | 403 => Err(Refusal::Denied),
+        _ => Err(Refusal::Unknown(format!("it answered {}", response.status()))),
+    }
+}
+
+async fn json(mut response: Response) -> Result<Value, Refusal> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await?.filter(|_| bytes.len() < LARGEST_ANSWER) {
+        bytes.extend_from_slice(&chunk);
+    }
+    serde_json::from_slice(&bytes).map_err(|_| Refusal::Unknown("its answer is not a registry's".into()))
+}
