@@ -22,6 +22,8 @@ const CONTROL_PLANE_KEY: &str = "node-role.kubernetes.io/control-plane";
 const NO_LOAD_BALANCER_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 /// A kubelet registers moments after `kubeadm join` returns.
 const REGISTRATION_WAIT: Duration = Duration::from_secs(30);
+/// How long the API may be away while a lone control plane restarts.
+pub const API_RESTART: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone)]
 pub struct NodeMarks {
@@ -159,6 +161,19 @@ pub fn not_registered(node: &str) -> Failure {
         .cause("its kubelet has not reached the API server, or the Node was deleted")
         .cure(format!("run `sheerleg up`; if it has joined, read `sheerleg ssh {node} -- sudo journalctl -u kubelet`"))
         .transient()
+}
+
+/// Applies the merge patch that `edit` makes of the live Node, if it makes one. It outlasts an API that is restarting.
+pub async fn edit_node(api: &Api, name: &str, edit: impl Fn(&Node) -> Option<Value>) -> Result<()> {
+    poll::until(API_RESTART, async || {
+        let failed = |error| api_failure("change its Node", &error).on(name).transient();
+        let live = nodes(api).get(name).await.map_err(failed)?;
+        let Some(mut patch) = edit(&live) else { return Ok(()) };
+        patch["metadata"]["resourceVersion"] = json!(live.resource_version());
+        let how = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
+        nodes(api).patch(name, &how, &Patch::Merge(patch)).await.map(drop).map_err(failed)
+    })
+    .await
 }
 
 fn nodes(api: &Api) -> kube::Api<Node> {

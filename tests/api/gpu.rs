@@ -1,9 +1,6 @@
 //! The device plugin and the operator, on a server of their own since their names are fixed.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
-use sheerleg::catalog::gpu_addons::OperatorRelease;
 use sheerleg::change::{Action, Change};
 use sheerleg::cluster::{self, Step};
 
@@ -11,7 +8,7 @@ use crate::mirror::Mirror;
 use crate::server::Server;
 use crate::support::{assert_mentions, endpoint, gpu_nodes, spec_on, tar_gz, tool};
 
-const CHARTS: &str = "nvidia.github.io/gpu-operator/stable";
+pub const CHARTS: &str = "nvidia.github.io/gpu-operator/stable";
 
 fn steps(pools: &[&str], gpu: &str) -> Vec<Step> {
     let pool = |(index, more)| format!("- {{name: p{index}, hosts: [h{index}.invalid], {more}}}\n");
@@ -81,33 +78,6 @@ fn the_files_values_are_merged_last_and_shown_without_secrets() {
     assert!(!detail.to_string().contains("hunter2"));
 }
 
-#[test]
-fn every_value_that_is_derived_exists_in_the_charts() {
-    fn assert_within(ours: &Value, theirs: &Value, path: &str) {
-        for (key, value) in ours.as_object().into_iter().flatten() {
-            let path = format!("{path}.{key}");
-            // This one is only in the values of the chart's dependency.
-            if !path.ends_with("node-feature-discovery.master.tolerations") {
-                assert_eq!(std::mem::discriminant(value), std::mem::discriminant(&theirs[key]), "{path}");
-                assert_within(value, &theirs[key], &path);
-            }
-        }
-    }
-    let charts = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/gpu-operator");
-    if !charts.exists() {
-        return eprintln!("skipped: {} is absent", charts.display());
-    }
-    for release in OperatorRelease::pinned() {
-        let tag = release.tag();
-        let theirs: Value =
-            serde_saphyr::from_slice(&std::fs::read(charts.join(&tag).join("values.yaml")).unwrap()).unwrap();
-        assert_eq!(theirs["driver"]["version"].as_str(), release.default_driver);
-        let driver = "{branch: 580, build: precompiled, modules: open, managedBy: operator}";
-        let gpu = format!("{{driver: {driver}, operator: {{version: {tag}}}}}");
-        assert_within(&values(&["taints: ['a=b:NoSchedule']"], &gpu), &theirs, &tag);
-    }
-}
-
 /// A chart like the operator's: a definition, an object of that kind with one `field`, a Deployment and a hook.
 fn publish_chart(mirror: &Mirror, tag: &str, field: &str) {
     let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": {field: {"type": "boolean"}}}}});
@@ -147,7 +117,7 @@ metadata: {name: hook, annotations: {helm.sh/hook: pre-delete}}
 }
 
 /// Where a download of Helm would have been kept, for machines that have none on PATH.
-fn cache_helm(mirror: &Mirror) {
+pub fn cache_helm(mirror: &Mirror) {
     let archive = sheerleg::catalog::addons::helm(std::env::consts::OS, std::env::consts::ARCH.parse().unwrap());
     let directory = mirror.context.cache.join("helm").join(archive.unwrap().sha256);
     std::fs::create_dir_all(&directory).unwrap();
@@ -175,6 +145,7 @@ async fn the_plugin_and_then_the_operator_are_accepted_once_and_upgraded() {
         converge(&operator(tag), action).await;
         assert_eq!(server.get("policy policy")["spec"], json!({field: true}));
     }
+    assert_eq!(server.get("-n kube-system daemonsets")["items"], json!([]), "the plugin makes way");
     let labels = server.get("namespace gpu-operator")["metadata"]["labels"].take();
     assert_eq!(labels["pod-security.kubernetes.io/enforce"], "privileged");
     assert!(!server.has("-n gpu-operator serviceaccount hook"));

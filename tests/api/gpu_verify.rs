@@ -30,7 +30,12 @@ async fn verify(pool: &str, count: usize, gpu: &str, cuda: impl Fn(&str) -> Valu
     let spec = spec_on("ssh", &file);
     let (context, _cache) = context(Mirrors::default());
     let (api, gpus) = (SERVER.api(&context).await, gpu_nodes(&spec));
-    let patience = Patience { gpu: Duration::from_secs(5), operator: Duration::ZERO, ..Patience::default() };
+    let patience = Patience {
+        gpu: Duration::from_secs(5),
+        operator: Duration::ZERO,
+        crash: Duration::ZERO,
+        ..Patience::default()
+    };
     tokio::select! {
         mut found = cluster::verify_within(&api, &spec, &gpus, patience, &|_| ()) => found.checks.split_off(4),
         never = kubelet::run(pool, |node, container| (container == "cuda").then(|| cuda(node))) => match never {},
@@ -120,4 +125,24 @@ async fn waits_for_a_cluster_policy_that_has_found_gpus_and_names_the_pod_that_f
 
     report("ready", "Reconciled");
     assert_eq!(verify().await.iter().map(|check| check.outcome).collect::<Vec<_>>(), [Outcome::Passed; 2]);
+
+    names_the_cause_when_the_runtimes_config_has_gone_after_containerd_restarted().await;
+}
+
+/// Part of the test above, whose ClusterPolicy it needs.
+async fn names_the_cause_when_the_runtimes_config_has_gone_after_containerd_restarted() {
+    let told = ["operated-1: ", "no working handler `nvidia`", "containerd restarts", "app=nvidia-container-toolkit"];
+    let gpu_check = async |cuda: Value| verify("operated", 1, "{operator: {}}", |_| cuda.clone()).await.remove(1);
+
+    // With CDI the workload itself would run. Only the kubelet's list shows it.
+    set_status("node operated-1", json!({"runtimeHandlers": [{"name": ""}, {"name": "runc"}]}));
+    assert_mentions(failure(&gpu_check(exited(0, SAID)).await), &told);
+    set_status("node operated-1", json!({"runtimeHandlers": [{"name": "runc"}, {"name": "nvidia"}]}));
+    assert_eq!(gpu_check(exited(0, SAID)).await.outcome, Outcome::Passed);
+
+    // An older containerd lists none. The pod then starts without NVIDIA's libraries, or does not start.
+    assert_mentions(failure(&gpu_check(exited(20, "nvidia-smi: not found")).await), &told);
+    let refusal =
+        waiting("ContainerCreating", "failed to get sandbox runtime: no runtime for \"nvidia\" is configured");
+    assert_mentions(failure(&gpu_check(refusal).await), &told);
 }

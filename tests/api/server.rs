@@ -31,6 +31,11 @@ pub fn free_ports<const N: usize>() -> [u16; N] {
 
 impl Server {
     pub fn start() -> Self {
+        Self::with_pod_security("privileged")
+    }
+
+    /// `level` holds for the namespaces that name none.
+    pub fn with_pod_security(level: &str) -> Self {
         for program in ["etcd", "kube-apiserver", "kubeadm", "kubectl"] {
             tool(program);
         }
@@ -40,7 +45,7 @@ impl Server {
         let supervisor = Command::new("sh")
             .args(["-c", include_str!("server.sh"), "server.sh"])
             .arg(&directory)
-            .args([port.to_string(), etcd_port.to_string()])
+            .args([port.to_string(), etcd_port.to_string(), level.into()])
             .env_clear()
             .env("PATH", format!("{}:{}", tools().display(), std::env::var("PATH").unwrap()))
             .stdin(Stdio::piped())

@@ -1,6 +1,6 @@
 //! What gives Kubernetes its GPUs, and the workload that proves them.
 
-use super::Version;
+use super::{Os, Version};
 
 pub const IMAGE_REGISTRY: &str = "nvcr.io";
 pub const DEVICE_PLUGIN_VERSION: &str = "v0.20.0";
@@ -21,6 +21,21 @@ const OPERATORS: [(Version, &str, &str); 4] = [
 
 pub fn device_plugin_image() -> String {
     format!("{IMAGE_REGISTRY}/nvidia/k8s-device-plugin:{DEVICE_PLUGIN_VERSION}")
+}
+
+/// The operator's CDI needs containerd 2.0, which RKE2 has from v1.31.6 and v1.32.2. A series is its newest release.
+pub fn rke2_takes_cdi(version: Version) -> bool {
+    let first_patch = match (version.major, version.minor) {
+        (1, 31) => 6,
+        (1, 32) => 2,
+        _ => return version.at_least(1, 33),
+    };
+    version.patch.is_none_or(|patch| patch >= first_patch)
+}
+
+/// What the operator mounts into the driver's pod, which does not start where the directory is missing.
+pub fn subscription_directory(os: &Os) -> Option<&'static str> {
+    (os.release_id == "sles").then_some("/etc/zypp/credentials.d")
 }
 
 /// One release of the GPU Operator.

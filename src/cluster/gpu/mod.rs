@@ -1,48 +1,33 @@
 //! How the cluster's GPUs reach its pods: through the device plugin, or through the GPU Operator.
 
+mod drivers;
+mod hand_over;
+mod labels;
+mod node;
 mod operator;
 mod plugin;
+mod rollout;
+mod sight;
+mod transition;
+mod upgrade;
 mod values;
 
 use std::collections::BTreeMap;
 
+pub use node::{DriverOwner, GpuNode};
 pub use operator::{NAMESPACE as OPERATOR_NAMESPACE, Operator};
 pub use plugin::{NAME as PLUGIN_NAME, NAMESPACE as PLUGIN_NAMESPACE, Plugin};
+pub use rollout::Rollout;
+pub use sight::Sight;
 
-use crate::recipes::toolkit::pods_can_use_cdi;
-use crate::spec::{Gpu, ManagedBy, Node, Provider, RuntimeName, Spec};
+use crate::spec::{RuntimeName, Spec};
 
 pub const RUNTIME_CLASS: &str = "nvidia";
 pub const RESOURCE: &str = "nvidia.com/gpu";
 
-/// A node that the GPU stack applies to. Only its machine can say so, not the file alone.
-#[derive(Debug, Clone)]
-pub struct GpuNode {
-    pub node: Node,
-    pub gpu: Gpu,
-    /// Its runtime can be given a pod's GPUs as CDI devices.
-    pub cdi: bool,
-}
-
-impl GpuNode {
-    /// For a machine that has not been asked. A local container is never given a GPU.
-    pub fn as_in_file(spec: &Spec, node: &Node) -> Option<Self> {
-        let gpu = node.pool.gpu.clone().filter(|_| !matches!(spec.provider, Provider::Local(_)))?;
-        Some(Self { node: node.clone(), gpu, cdi: pods_can_use_cdi(spec, node, None) })
-    }
-
-    fn host_has_driver(&self) -> bool {
-        self.gpu.driver.as_ref().is_some_and(|driver| driver.managed_by == ManagedBy::Host)
-    }
-
-    /// A toolkit on the host does not find a driver that runs in a container.
-    fn host_has_toolkit(&self) -> bool {
-        self.gpu.toolkit.is_some() && self.host_has_driver()
-    }
-
-    fn wants_plugin(&self) -> bool {
-        self.gpu.device_plugin != Some(false)
-    }
+/// Shared GPUs and MIG instances go by other names.
+pub fn is_gpu_resource(name: &str) -> bool {
+    name.starts_with(RESOURCE) || name.starts_with("nvidia.com/mig-")
 }
 
 /// What one cluster gets. With no GPU node, that is nothing.
@@ -57,6 +42,8 @@ pub struct Access {
     /// A device plugin offers the node's GPUs as a resource.
     pub by_resource: bool,
     pub by_runtime_class: bool,
+    /// The node's runtime must have the class's handler, if only for the stack's own pods.
+    pub has_handler: bool,
 }
 
 impl Stack {
@@ -70,21 +57,28 @@ impl Stack {
 
     /// The labels that draw the stack's pods to a node, or keep them from it.
     pub fn labels(&self, node: Option<&GpuNode>) -> BTreeMap<String, String> {
-        let labels = match self {
-            Self::Plugin(_) => node.and_then(plugin::label).into_iter().collect(),
-            Self::Operator(_) => operator::labels(node),
-        };
-        labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+        match self {
+            Self::Plugin(_) => node.and_then(plugin::label).map(|(k, v)| (k.into(), v.into())).into_iter().collect(),
+            Self::Operator(_) => labels::for_operator(node),
+        }
+    }
+
+    pub fn runtime_class(&self) -> &str {
+        match self {
+            Self::Plugin(_) => RUNTIME_CLASS,
+            Self::Operator(operator) => operator.runtime_class(),
+        }
     }
 
     pub fn access(&self, node: &GpuNode) -> Access {
         let Self::Operator(operator) = self else {
-            return Access { by_resource: node.wants_plugin(), by_runtime_class: !(node.wants_plugin() && node.cdi) };
+            let by_runtime_class = !(node.wants_plugin() && node.cdi);
+            return Access { by_resource: node.wants_plugin(), by_runtime_class, has_handler: true };
         };
         let by_resource = node.wants_plugin() && operator.runs_plugin();
         // On CRI-O without CDI, the operator's toolkit installs a hook and no handler.
-        let is_crio = node.node.pool.runtime.as_ref().is_some_and(|runtime| runtime.name == RuntimeName::Crio);
-        let has_hook = is_crio && !node.host_has_toolkit() && !operator.uses_cdi();
-        Access { by_resource, by_runtime_class: !(has_hook || (by_resource && operator.uses_cdi())) }
+        let has_hook = node.runtime() == Some(RuntimeName::Crio) && !node.host_has_toolkit() && !operator.uses_cdi();
+        let has_handler = !has_hook && !operator.uses_nri();
+        Access { by_resource, by_runtime_class: has_handler && !(by_resource && operator.uses_cdi()), has_handler }
     }
 }

@@ -6,7 +6,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{GpuNode, values};
+use super::drivers::Drivers;
+use super::sight::{DRIVER, Sight};
+use super::{GpuNode, RUNTIME_CLASS, transition, values};
 use crate::catalog::addons::Artifact;
 use crate::catalog::gpu_addons::OperatorRelease;
 use crate::change::{Action, Change, StepReport};
@@ -23,36 +25,49 @@ const ID: &str = "gpu/operator";
 pub struct Operator {
     release: OperatorRelease,
     chart: Chart,
+    drivers: Drivers,
     mirrors: Mirrors,
-}
-
-/// The operator leaves a label of these alone once it is set.
-pub(super) fn labels(node: Option<&GpuNode>) -> Vec<(&'static str, &'static str)> {
-    let Some(node) = node else { return vec![("nvidia.com/gpu.deploy.operands", "false")] };
-    let unwanted = [
-        ("nvidia.com/gpu.deploy.driver", node.host_has_driver()),
-        ("nvidia.com/gpu.deploy.container-toolkit", node.host_has_toolkit()),
-        ("nvidia.com/gpu.deploy.device-plugin", !node.wants_plugin()),
-    ];
-    unwanted.into_iter().filter(|(_, is_unwanted)| *is_unwanted).map(|(label, _)| (label, "false")).collect()
+    /// The GPU nodes that did not answer, so that what they need is only a guess.
+    silent: Vec<String>,
 }
 
 impl Operator {
     pub(super) fn new(spec: &Spec, kubernetes: &Kubernetes, wanted: &spec::Operator, nodes: &[GpuNode]) -> Self {
         let release = OperatorRelease::of(wanted.version);
-        let mut values = values::derived(spec, &release, nodes);
+        let drivers = Drivers::of(&release, wanted, nodes);
+        let mut values = values::derived(spec, &release, wanted, nodes);
+        values::merge(&mut values["driver"], &drivers.values);
         values::merge(&mut values, &wanted.values);
         let helm = helm::archive_for_this_machine();
         let chart = Chart { release: NAME.into(), values, kubernetes: kubernetes.version, helm };
-        Self { release, chart, mirrors: spec.mirrors.clone() }
+        let silent = nodes.iter().filter(|gpu| gpu.is_silent).map(|gpu| gpu.node.name.clone()).collect();
+        Self { release, chart, drivers, mirrors: spec.mirrors.clone(), silent }
     }
 
     pub(super) fn uses_cdi(&self) -> bool {
         self.release.has_native_cdi() && self.chart.values["cdi"]["enabled"] != false
     }
 
+    /// Its toolkit then leaves the runtime's configuration alone.
+    pub(super) fn uses_nri(&self) -> bool {
+        self.chart.values["cdi"]["nriPluginEnabled"] == true
+    }
+
+    pub(super) fn runtime_class(&self) -> &str {
+        self.chart.values["operator"]["runtimeClass"].as_str().unwrap_or(RUNTIME_CLASS)
+    }
+
     pub(super) fn runs_plugin(&self) -> bool {
         self.chart.values["devicePlugin"]["enabled"] != false
+    }
+
+    /// With sandbox workloads, a node's labels decide which driver it gets, and the upgrade policy is off.
+    pub(super) fn runs_drivers(&self) -> bool {
+        self.chart.values["driver"]["enabled"] != false && self.chart.values["sandboxWorkloads"]["enabled"] != true
+    }
+
+    pub(super) fn upgrades_drivers(&self) -> bool {
+        self.chart.values["driver"]["upgradePolicy"]["autoUpgrade"] != false
     }
 
     pub fn id(&self) -> &'static str {
@@ -61,23 +76,49 @@ impl Operator {
 
     pub fn report(&self, change: &Change) -> StepReport {
         let values = values::masked(&self.chart.values);
+        let resources = values::masked(&self.drivers.summary());
         let mut change = change.clone();
         // A first plan has no objects to compare, and shows the values in their place.
         if change.action == Action::Create {
-            change.diff = Change::between("", &serde_saphyr::to_string(&values).unwrap_or_default()).diff;
+            let yaml = |value: &Value| serde_saphyr::to_string(value).unwrap_or_default();
+            let resources = resources.as_object().into_iter().flatten();
+            let more: String = resources.map(|(name, spec)| format!("# {DRIVER} {name}\n{}", yaml(spec))).collect();
+            change.diff = Change::between("", &(yaml(&values) + &more)).diff;
         }
         let url = download::without_credentials(&self.mirrors.rewrite(&self.release.url()));
-        let detail =
-            json!({"version": self.release.tag(), "url": url, "sha256": self.release.sha256, "values": values});
+        let detail = json!({
+            "version": self.release.tag(),
+            "url": url,
+            "sha256": self.release.sha256,
+            "values": values,
+            "nvidiaDrivers": resources,
+        });
         StepReport::new(ID, "chart", format!("{NAME} {}", self.release.tag()), detail, &change)
     }
 
     pub async fn probe(&self, api: &Api) -> Result<Change> {
-        objects::compare(api, &self.manifest(&api.context).await?, NAMESPACE).await
+        let manifest = self.manifest(&api.context).await?;
+        let sight = Sight::take(api).await?;
+        transition::refuse_disruption(api, &sight, &manifest, &self.silent).await?;
+        let change = objects::compare(api, &manifest, NAMESPACE).await?;
+        if change.action == Action::Create {
+            return Ok(change);
+        }
+        let leftovers = transition::leftovers(api, &sight, &manifest, &self.drivers.secret_names()).await?;
+        let unwanted = leftovers.iter().map(|leftover| format!("{leftover} is no longer wanted"));
+        let reasons: Vec<String> = change.reason.iter().cloned().chain(unwanted).chain(sight.unfinished()).collect();
+        Ok(if reasons.is_empty() { change } else { Change { diff: change.diff, ..Change::update(reasons.join(", ")) } })
     }
 
     pub async fn apply(&self, api: &Api) -> Result<()> {
-        objects::apply(api, &self.manifest(&api.context).await?, NAMESPACE).await
+        let manifest = self.manifest(&api.context).await?;
+        let sight = Sight::take(api).await?;
+        transition::date_statuses(api, &sight).await?;
+        // First, since the operator stops at two resources that select one node.
+        for leftover in transition::leftovers(api, &sight, &manifest, &self.drivers.secret_names()).await? {
+            leftover.delete().await?;
+        }
+        objects::apply(api, &manifest, NAMESPACE).await
     }
 
     pub async fn prefetch(&self, context: &Context) -> Result<()> {
@@ -91,17 +132,19 @@ impl Operator {
         };
         let artifact = Artifact { version: self.release.tag(), url: self.release.url(), sha256 };
         let archive = download::fetch(&artifact, context).await?;
-        let rendered = self.chart.render(&archive.path, NAMESPACE, context).await.map_err(|failure| {
+        let chart = self.drivers.with_pattern(&self.chart);
+        let rendered = chart.render(&archive.path, NAMESPACE, context).await.map_err(|failure| {
             let chart_complained = failure.parts().output.iter().any(|line| line.contains(NAME));
             if chart_complained { failure.cure("correct gpu.operator.values") } else { failure }
         })?;
         let mut manifest = Manifest::parse(&rendered)?;
         manifest.objects.iter_mut().for_each(drop_nulls);
-        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {
-            "name": NAMESPACE,
-            "labels": {"pod-security.kubernetes.io/enforce": "privileged"},
-        }});
-        manifest.objects.insert(0, namespace);
+        self.drivers.add_to(&mut manifest)?;
+        // RKE2's CIS profile restricts a namespace in each of these ways, unless it says otherwise.
+        let levels =
+            ["enforce", "audit", "warn"].map(|mode| (format!("pod-security.kubernetes.io/{mode}"), "privileged"));
+        let metadata = json!({"name": NAMESPACE, "labels": Value::from_iter(levels)});
+        manifest.objects.insert(0, json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
         Ok(manifest)
     }
 

@@ -38,10 +38,19 @@ impl Strategy {
             Self::Environment => "envvar",
         }
     }
+
+    fn daemon_set_name(self) -> String {
+        format!("{NAME}-{}", self.name())
+    }
 }
 
 pub(super) fn label(node: &GpuNode) -> Option<(&'static str, &'static str)> {
     Some((LABEL, Strategy::of(node)?.name()))
+}
+
+/// Every DaemonSet that the plugin can have.
+pub(super) fn daemon_set_names() -> [String; 2] {
+    [Strategy::Cdi, Strategy::Environment].map(Strategy::daemon_set_name)
 }
 
 #[derive(Debug, Clone)]
@@ -119,7 +128,7 @@ fn daemon_set(strategy: Strategy) -> Value {
             environment.extend([("DEVICE_LIST_STRATEGY", "envvar"), ("PASS_DEVICE_SPECS", "true")])
         }
     }
-    let name = format!("{NAME}-{}", strategy.name());
+    let name = strategy.daemon_set_name();
     let labels = json!({"app.kubernetes.io/name": NAME, "app.kubernetes.io/instance": name});
     let container = json!({
         "name": NAME,

@@ -18,6 +18,8 @@ pub const NO_NVIDIA_SMI: i32 = 20;
 const DRIVER_FAILS: i32 = 21;
 const PROGRAM_FAILS: i32 = 22;
 
+pub(super) const NOT_GIVEN_THE_DRIVER: &str = "the container was not given the driver";
+
 /// One node's GPUs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Gpus {
@@ -75,7 +77,7 @@ pub fn judge(node: &str, exit_code: i32, printed: &str) -> Result<Gpus> {
             ("the runtime finds no CDI spec for the GPU".into(), "run `sheerleg up`, which writes it again")
         }
         NO_NVIDIA_SMI => (
-            "the container was not given the driver".into(),
+            NOT_GIVEN_THE_DRIVER.into(),
             "run `sheerleg up`, which sets up the toolkit and the runtime's `nvidia` handler",
         ),
         DRIVER_FAILS if says("insufficient permissions") || says("unknown error") => (

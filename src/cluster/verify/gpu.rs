@@ -6,7 +6,7 @@ use super::gpu_readiness::{self, Offer};
 use super::report::{GPU, OPERATOR};
 use super::sandbox::Sandbox;
 use super::workload::{self, CUDA};
-use super::{Check, Run, cuda, pods};
+use super::{Check, Run, cuda, gpu_runtime, pods};
 use crate::catalog::gpu_addons::WORKLOAD_IMAGE;
 use crate::cluster::gpu::{GpuNode, Stack};
 use crate::cluster::poll;
@@ -17,7 +17,7 @@ pub async fn check(run: &Run<'_>, stack: &Stack, nodes: &[GpuNode]) -> Vec<Check
     let mut checks = Vec::new();
     if matches!(stack, Stack::Operator(_)) {
         if let Err(failure) = gpu_readiness::operator(run).await {
-            return [Check::failed(OPERATOR, failure)]
+            return [Check::failed(OPERATOR, gpu_runtime::explain(failure, stack, nodes))]
                 .into_iter()
                 .chain(skipped(nodes, "needs the operator"))
                 .collect();
@@ -36,7 +36,12 @@ pub fn skipped(nodes: &[GpuNode], reason: &str) -> Vec<Check> {
 }
 
 async fn run_workloads(run: &Run<'_>, stack: &Stack, nodes: &[GpuNode]) -> Result<Vec<Check>> {
-    let offers = gpu_readiness::offers(run, stack, nodes).await?;
+    let mut offers = gpu_readiness::offers(run, stack, nodes).await?;
+    for (offer, lost) in offers.iter_mut().zip(gpu_runtime::lost_handlers(run, stack, nodes).await) {
+        if let Some(failure) = lost {
+            *offer = Err(failure);
+        }
+    }
     let sandbox = Sandbox::create(run.api, run.patience).await?;
     let checks = run_pods(run, &sandbox, stack, nodes, &offers).await;
     sandbox.remove().await;
@@ -53,7 +58,8 @@ async fn run_pods(
     sandbox.put(&sandbox.objects::<ServiceAccount>(), &workload::account()).await?;
     let pods = nodes.iter().zip(offers).enumerate().filter_map(|(index, (gpu, offer))| {
         let resource = offer.as_ref().ok()?.as_ref().map(|offer| offer.resource.as_str());
-        Some(workload::cuda(index, &gpu.node.name, resource, stack.access(gpu).by_runtime_class, run.patience))
+        let class = stack.access(gpu).by_runtime_class.then(|| stack.runtime_class());
+        Some(workload::cuda(index, &gpu.node.name, resource, class, run.patience))
     });
     sandbox.start(pods).await?;
 
@@ -77,7 +83,7 @@ async fn run_pods(
             Ok(check) => check,
             Err(failure) => {
                 let failure = pods::with_warning(sandbox.objects(), &workload::pod_name(CUDA, index), failure).await;
-                Check::of_gpus(&gpu.node.name, Err(failure))
+                Check::of_gpus(&gpu.node.name, Err(gpu_runtime::explain(failure, stack, nodes)))
             }
         });
     }

@@ -3,6 +3,7 @@
 pub mod cuda;
 mod gpu;
 mod gpu_readiness;
+mod gpu_runtime;
 mod network;
 mod nodes;
 mod pods;
@@ -33,12 +34,23 @@ pub struct Patience {
     pub gpu: Duration,
     /// For the GPU Operator, which may have a driver to build.
     pub operator: Duration,
+    /// For one of its pods that crashes or cannot be pulled, as some do while its toolkit restarts the runtime.
+    pub crash: Duration,
+    /// For a node's pods to leave it, as their disruption budgets allow.
+    pub drain: Duration,
 }
 
 impl Default for Patience {
     fn default() -> Self {
         let minutes = Duration::from_mins;
-        Self { ready: minutes(5), pods: minutes(2), gpu: minutes(5), operator: minutes(20) }
+        Self {
+            ready: minutes(5),
+            pods: minutes(2),
+            gpu: minutes(5),
+            operator: minutes(20),
+            crash: minutes(2),
+            drain: minutes(10),
+        }
     }
 }
 
@@ -68,8 +80,7 @@ pub async fn verify_within(
     let Some(kubernetes) = &spec.kubernetes else {
         return Verification::ending(Vec::new(), "the file has no kubernetes section");
     };
-    let nodes = super::members(spec).into_iter().map(|node| node.name).collect();
-    let run = Run { api, nodes, cni: kubernetes.cni, patience, progress, last_said: RefCell::default() };
+    let run = Run::new(api, spec, kubernetes.cni, patience, progress);
     let mut verification = check_nodes_and_network(&run).await;
     if let Some(stack) = Stack::of(spec, gpus) {
         let pods_run = verification.checks.iter().any(|check| check.name == PODS && check.outcome == Outcome::Passed);
@@ -81,6 +92,12 @@ pub async fn verify_within(
         verification.checks.extend(more);
     }
     verification
+}
+
+/// Waits for every node. False where they wait for a pod network that the user installs.
+pub(super) async fn pods_can_run(api: &Api, spec: &Spec, patience: Patience, progress: &dyn Fn(&str)) -> Result<bool> {
+    let Some(kubernetes) = &spec.kubernetes else { return Ok(false) };
+    Ok(nodes::wait(&Run::new(api, spec, kubernetes.cni, patience, progress)).await? == nodes::State::Ready)
 }
 
 async fn check_nodes_and_network(run: &Run<'_>) -> Verification {
@@ -127,7 +144,12 @@ struct Run<'a> {
     last_said: RefCell<String>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(api: &'a Api, spec: &Spec, cni: Cni, patience: Patience, progress: &'a dyn Fn(&str)) -> Self {
+        let nodes = super::members(spec).into_iter().map(|node| node.name).collect();
+        Self { api, nodes, cni, patience, progress, last_said: RefCell::default() }
+    }
+
     /// Polling repeats itself; progress does not.
     fn say(&self, line: String) {
         if self.last_said.replace(line.clone()) != line {

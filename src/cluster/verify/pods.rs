@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use k8s_openapi::api::core::v1::{ContainerState, Event, Pod, PodStatus, ServiceAccount};
+use k8s_openapi::api::core::v1::{ContainerState, Pod, PodStatus, ServiceAccount};
 use kube::ResourceExt;
 use kube::api::ListParams;
 
@@ -13,6 +13,7 @@ use super::workload::{self, SERVER, Target};
 use crate::catalog::addons::VERIFY_IMAGE;
 use crate::cluster::errors::api_failure;
 use crate::cluster::poll;
+pub use crate::cluster::trouble::with_warning;
 use crate::failure::{Failure, Result};
 
 /// Returns each node's server, in the nodes' order.
@@ -83,15 +84,4 @@ pub fn not_running(node: &str, status: &PodStatus, container: &str, image: &str)
             .cure(format!("let it reach {registry}, or name a mirror with that image in mirrors.registries")),
         reason => failure.cause(format!("it is stuck in {reason}")),
     }
-}
-
-/// A pod's status does not say why its sandbox or network could not be set up; only its events do.
-pub async fn with_warning(events: kube::Api<Event>, pod: &str, failure: Failure) -> Failure {
-    if !failure.parts().output.is_empty() {
-        return failure;
-    }
-    let fields = format!("type=Warning,involvedObject.name={pod}");
-    let Ok(events) = events.list(&ListParams::default().fields(&fields)).await else { return failure };
-    let latest = events.into_iter().max_by_key(|event| event.last_timestamp.clone());
-    failure.output(&latest.and_then(|event| event.message).unwrap_or_default())
 }

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::{Patience, cuda};
 use crate::catalog::addons::VERIFY_IMAGE;
 use crate::catalog::gpu_addons::WORKLOAD_IMAGE;
-use crate::cluster::gpu::RUNTIME_CLASS;
 
 pub const SERVER: &str = "server";
 pub const CLIENT: &str = "client";
@@ -64,7 +63,13 @@ pub fn client(index: usize, node: &str, peer: Option<&Target>, service: &Target,
 }
 
 /// Without a `resource` to ask for, it takes all of the node's GPUs from the runtime.
-pub fn cuda(index: usize, node: &str, resource: Option<&str>, by_runtime_class: bool, patience: Patience) -> Value {
+pub fn cuda(
+    index: usize,
+    node: &str,
+    resource: Option<&str>,
+    runtime_class: Option<&str>,
+    patience: Patience,
+) -> Value {
     let mut environment = cuda::ENVIRONMENT.to_vec();
     environment.extend(resource.is_none().then_some(("NVIDIA_VISIBLE_DEVICES", "all")));
     // A pod's log needs a way from the API server to the kubelet; its termination message does not.
@@ -75,8 +80,8 @@ pub fn cuda(index: usize, node: &str, resource: Option<&str>, by_runtime_class: 
         container["resources"] = json!({"limits": {resource: 1}});
     }
     let mut pod = pod(CUDA, index, node, vec![container], patience);
-    if by_runtime_class {
-        pod["spec"]["runtimeClassName"] = RUNTIME_CLASS.into();
+    if let Some(class) = runtime_class {
+        pod["spec"]["runtimeClassName"] = class.into();
     }
     pod
 }

@@ -3,9 +3,9 @@
 use super::{Findings, Subject};
 use crate::catalog::driver::{ModuleSource, is_rebuilt_kernel};
 use crate::failure::Failure;
-use crate::host::facts::driver::DriverFacts;
-use crate::recipes::driver::{Decision, Wanted, decide};
-use crate::spec::{DriverOrigin, Provider, Role};
+use crate::host::facts::driver::{DriverFacts, Installed, InstalledBy};
+use crate::recipes::driver::{Decision, Wanted, decide, hand_over};
+use crate::spec::{DriverOrigin, Gpu, Provider, Role};
 
 pub(super) fn check(subject: &Subject, findings: &mut Findings) {
     let &Subject { spec, node, facts, .. } = subject;
@@ -29,9 +29,7 @@ pub(super) fn check(subject: &Subject, findings: &mut Findings) {
         Ok(Decision::NotAsked) if found.loaded.is_none() => {
             findings.warnings.push("no NVIDIA driver is loaded, and the file has no gpu.driver".into());
         }
-        Ok(Decision::LeaveToOperator) => findings.warnings.extend(found.installed.as_ref().map(|installed| {
-            format!("the host has the NVIDIA driver {}, which the operator cannot replace", installed.release)
-        })),
+        Ok(Decision::LeaveToOperator) => for_operator(subject, gpu, findings),
         Ok(Decision::Keep) if found.nvswitch.is_some() && !found.fabric_manager => findings.warnings.push(
             "its own driver is kept, but CUDA needs Fabric Manager on an NVSwitch machine: set gpu.driver.fabricManager".into(),
         ),
@@ -40,6 +38,20 @@ pub(super) fn check(subject: &Subject, findings: &mut Findings) {
             secure_boot(found, &wanted, findings);
         }
         Ok(Decision::NotAsked | Decision::Keep) => {}
+    }
+}
+
+fn for_operator(&Subject { spec, node, facts, .. }: &Subject, gpu: &Gpu, findings: &mut Findings) {
+    let Some(Installed { release, by }) = &facts.driver.installed else { return };
+    if !hand_over::is_due(spec, node, gpu, facts) {
+        let warning = format!("the host keeps its NVIDIA driver {release}, since no operator is to run one here");
+        findings.warnings.push(warning);
+    } else if *by == InstalledBy::Unknown && !facts.driver.ours && !facts.driver.leaving {
+        findings.objections.push(
+            Failure::new("the host's NVIDIA driver cannot be handed over to the GPU Operator")
+                .cause(format!("{release} came from no package and no runfile, so sheerleg cannot remove it"))
+                .cure("drain the node, remove the driver's files and reboot; or set gpu.driver.managedBy to host"),
+        );
     }
 }
 

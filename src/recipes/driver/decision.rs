@@ -10,7 +10,7 @@ use crate::spec::{Driver, DriverOrigin, Gpu, ManagedBy, Node};
 pub enum Decision<'a> {
     NotAsked,
     LeaveToOperator,
-    /// Someone else's driver works, and is what the file asks for.
+    /// Someone else's driver works and is what the file asks for, or the file names none beside the operator.
     Keep,
     Install(Wanted<'a>),
 }
@@ -28,6 +28,7 @@ pub fn decide<'a>(gpu: &'a Gpu, node: &Node, facts: &Facts) -> Result<Decision<'
     let driver = match &gpu.driver {
         Some(driver) if driver.managed_by == ManagedBy::Host => driver,
         None if gpu.operator.is_none() => return Ok(Decision::NotAsked),
+        None if facts.driver.installed.is_some() => return Ok(Decision::Keep),
         _ => return Ok(Decision::LeaveToOperator),
     };
     let found = &facts.driver;
@@ -100,7 +101,8 @@ fn refuse_to_mix(method: Method, facts: &Facts) -> Result<()> {
         (None, Some(Loaded { release, .. })) if !facts.driver.ours => (
             release,
             "from outside the host, as the GPU Operator's does".into(),
-            "set gpu.driver.managedBy to operator, or stop what loads it and reboot",
+            "set gpu.driver.managedBy to operator, or take the node back: drain it, give it the label \
+             nvidia.com/gpu.deploy.driver=false, reboot it, run `sheerleg up` and uncordon it",
         ),
         (None, _) => return Ok(()),
     };

@@ -15,13 +15,13 @@ const DNF: Library = include_str!("dnf.sh");
 const ZYPPER: Library = include_str!("zypper.sh");
 const APT: Library = include_str!("apt.sh");
 const RUNFILE: Library = include_str!("runfile.sh");
-const SOURCE: Library = include_str!("source.sh");
+pub(super) const SOURCE: Library = include_str!("source.sh");
 
 /// Only beside a runfile. Otherwise it is one of the driver's packages.
 pub(super) const FABRIC_MANAGER: &str = "driver/fabric-manager/package";
 const INSTALL: &str = "driver/install";
 const DROP_GIT_MODULES: &str = "driver/git-modules";
-const RUNFILE_PATH: &str = "/var/lib/sheerleg/nvidia-driver.run";
+pub(super) const RUNFILE_PATH: &str = "/var/lib/sheerleg/nvidia-driver.run";
 
 /// A git ref that names no release may be of any branch. Within each of these, the packages have the same names.
 const SOURCE_BRANCHES: [(u32, u32); 2] = [(580, 589), (590, 9999)];
@@ -85,16 +85,20 @@ pub(super) fn driver(wants: &mut Wants, wanted: &Wanted, node: &Node, facts: &Fa
     vec![INSTALL.into(), DROP_GIT_MODULES.into()]
 }
 
+/// A call of one of the functions about the driver's packages.
+pub(super) fn call(manager: PackageManager, function: &'static str) -> Script {
+    let libraries: &[Library] = match manager {
+        PackageManager::Dnf4 | PackageManager::Dnf5 => &[RPM, DNF],
+        PackageManager::Zypper => &[RPM, ZYPPER],
+        PackageManager::Apt => &[APT],
+    };
+    let libraries = [FAIL, DRIVER_STATE, MODULES, PACKAGES].into_iter().chain(libraries.iter().copied());
+    libraries.fold(Packages::query(manager, function), Script::using)
+}
+
 impl Installer<'_> {
     fn call(&self, function: &'static str) -> Script {
-        let manager = self.facts.os.package_manager;
-        let libraries: &[Library] = match manager {
-            PackageManager::Dnf4 | PackageManager::Dnf5 => &[RPM, DNF],
-            PackageManager::Zypper => &[RPM, ZYPPER],
-            PackageManager::Apt => &[APT],
-        };
-        let libraries = [FAIL, DRIVER_STATE, MODULES, PACKAGES].into_iter().chain(libraries.iter().copied());
-        libraries.fold(Packages::query(manager, function), Script::using)
+        call(self.facts.os.package_manager, function)
     }
 
     fn through_mirrors(&self) -> Script {

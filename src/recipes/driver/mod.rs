@@ -1,6 +1,7 @@
 //! The NVIDIA driver: installed, built for the running kernel, loaded and answering.
 
 mod decision;
+pub mod hand_over;
 pub mod image;
 mod install;
 mod nouveau;
@@ -10,6 +11,7 @@ use std::time::Duration;
 pub use decision::{Decision, Wanted, decide};
 
 use super::{Site, Wants, gpu_of, kernel};
+use crate::catalog::gpu_addons::subscription_directory;
 use crate::host::facts::driver::{DRIVER_STATE, NvSwitch};
 use crate::host::resources::{Command, File, KernelModule, Reboot, Service};
 use crate::host::{After, FAIL, Facts, Library, Script};
@@ -31,7 +33,15 @@ pub(super) fn driver(wants: &mut Wants, site: &Site, node: &Node, facts: &Facts)
     let turn = kernel::turn_to_reboot(site, node, facts);
     // Preflight reports a refusal.
     match decide(gpu, node, facts) {
-        Ok(Decision::LeaveToOperator) => nouveau::out_of_the_way(wants, facts, &turn),
+        Ok(Decision::LeaveToOperator) => {
+            nouveau::out_of_the_way(wants, facts, &turn);
+            if let Some(directory) = subscription_directory(&facts.os) {
+                let (exists, make) = (Script::literal("test -d"), Script::literal("mkdir -p"));
+                let summary = format!("make {directory}, which the operator mounts");
+                let command = Command::new(summary, exists.arg(directory), make.arg(directory));
+                wants.before_packages("driver/subscription-directory", command);
+            }
+        }
         Ok(Decision::Install(wanted)) => {
             wants.before_packages(
                 "driver/at-boot",

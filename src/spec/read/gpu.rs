@@ -6,7 +6,7 @@ use super::software::{DEFAULT_RUNTIME, free_settings};
 use super::{Fields, Item, Reader, access, origin};
 use crate::spec::fields::{CHECKED_URL, DRIVER, GPU, LAST_BRANCH, OPERATOR, TOOLKIT};
 use crate::spec::syntax::{names, quantity};
-use crate::spec::{Driver, DriverOrigin, Gpu, Operator, PoolDefaults, Toolkit};
+use crate::spec::{Driver, DriverOrigin, Gpu, ManagedBy, Operator, PoolDefaults, Toolkit};
 
 pub fn read(reader: &mut Reader, item: &Item, mut gpu: Gpu) -> Option<Gpu> {
     if let Some(Ok(wanted)) = item.value.text().map(quantity::flag) {
@@ -29,6 +29,10 @@ pub fn read(reader: &mut Reader, item: &Item, mut gpu: Gpu) -> Option<Gpu> {
 /// Fills in what a pool's GPUs need to be of use. The operator brings whatever the host is not given.
 pub fn imply(pool: &mut PoolDefaults, brings_own_runtime: bool) {
     let Some(gpu) = pool.gpu.as_mut() else { return };
+    // Without a plugin either, the user installs the operator.
+    if gpu.driver.as_ref().is_some_and(|it| it.managed_by == ManagedBy::Operator) && gpu.device_plugin != Some(false) {
+        gpu.operator.get_or_insert_default();
+    }
     if gpu.operator.is_none() {
         let names_no_part = gpu.driver.is_none() && gpu.toolkit.is_none();
         if names_no_part {

@@ -15,12 +15,6 @@ fn what_cannot_work_is_an_error() {
         ("gpu: {operator: {version: v26.7.0}}", "gpu: {operator: {}}\nkubernetes: {}", "pools a and b disagree"),
         ("", "gpu: {toolkit: {version: 1.13.5}}", "use 1.14 or later"),
         ("runtime: docker", "gpu: {operator: {}}\nkubernetes: {}", "one kind of runtime"),
-        ("", "gpu: {driver: {branch: 570, managedBy: operator}, operator: {}}\nkubernetes: {}", "runs driver 580."),
-        (
-            "gpu: {driver: {version: 580.65.06}}",
-            "gpu: {driver: {managedBy: operator}, operator: {}}\nkubernetes: {}",
-            "different drivers",
-        ),
     ] {
         let errors = findings(own, sections).unwrap_err();
         assert!(errors.contains(complaint), "{errors}");

@@ -25,6 +25,7 @@ show_driver_facts() (
   if command -v nvidia-uninstall >/dev/null; then echo 'flag runfile'; fi
   if command -v nv-fabricmanager >/dev/null; then echo 'flag fabric-manager'; fi
   if [ -e /etc/modules-load.d/sheerleg-nvidia.conf ]; then echo 'flag ours'; fi
+  if [ -e /var/lib/sheerleg/driver-leaving ]; then echo 'flag leaving'; fi
   if [ -e /etc/depmod.d/sheerleg-nvidia.conf ]; then echo 'flag from-git'; fi
   if awk '/^\[/ { inside = $0 == "[epel]" } inside && /^enabled *= *1/' /etc/yum.repos.d/*.repo | grep -q .; then
     echo 'flag epel'

@@ -27,6 +27,8 @@ pub struct DriverFacts {
     pub fabric_manager: bool,
     /// sheerleg has begun to install a driver here.
     pub ours: bool,
+    /// sheerleg has begun to remove it for the GPU Operator, and its modules may still be loaded.
+    pub leaving: bool,
     pub modules_from_git: bool,
     /// The host has an EPEL of its own, enabled.
     pub epel: bool,
@@ -95,6 +97,7 @@ impl Topic for DriverFacts {
             installed: lines.all("installed").next().map(|release| Installed { release: release.into(), by }),
             fabric_manager: lines.flag("fabric-manager"),
             ours: lines.flag("ours"),
+            leaving: lines.flag("leaving"),
             modules_from_git: lines.flag("from-git"),
             epel: lines.flag("epel"),
         }

@@ -1,6 +1,10 @@
 //! The container toolkit's version, and what the pools ask of the cluster's one GPU Operator.
 
+use serde_json::Value;
+
 use super::Review;
+use crate::catalog::driver::{NEWEST_BRANCH, branch_of};
+use crate::catalog::driver_image::{Vendor, nvidia_release};
 use crate::catalog::gpu_addons::OperatorRelease;
 use crate::catalog::toolkit::{NEWEST_SERIES, OLDEST_SERIES};
 use crate::spec::{Distribution, Driver, DriverOrigin, Gpu, ManagedBy, ModuleBuild, Operator, Pool, Spec};
@@ -8,6 +12,7 @@ use crate::spec::{Distribution, Driver, DriverOrigin, Gpu, ManagedBy, ModuleBuil
 pub fn check(review: &mut Review, spec: &Spec, pool: &Pool) {
     let Some(gpu) = &pool.gpu else { return };
     toolkit_version(review, gpu);
+    unused_image(review, spec, gpu);
     if !pool.role.is_member() {
         return;
     }
@@ -38,10 +43,13 @@ pub fn check(review: &mut Review, spec: &Spec, pool: &Pool) {
         );
         review.warn("gpu.operator.version", complaint);
     }
-    // These distributions have driver images and runtime settings of their own.
-    if !matches!(kubernetes.distribution, Distribution::Rke2 | Distribution::Okd) {
+    // OKD has driver images and runtime settings of its own.
+    if kubernetes.distribution != Distribution::Okd {
         operators_driver(review, spec, pool, gpu, operator);
         operators_toolkit(review, spec, pool, gpu);
+    }
+    if kubernetes.distribution == Distribution::Rke2 {
+        containerd_config(review, operator);
     }
 }
 
@@ -66,6 +74,19 @@ fn delegated_driver(gpu: &Gpu) -> Option<&Driver> {
     gpu.driver.as_ref().filter(|driver| driver.managed_by == ManagedBy::Operator)
 }
 
+/// A pool may inherit these from the file, for the sake of another.
+fn unused_image(review: &mut Review, spec: &Spec, gpu: &Gpu) {
+    let Some(driver) = &gpu.driver else { return };
+    let in_use = || gpu_pools(spec).filter(|(_, gpu)| gpu.operator.is_some()).flat_map(|(_, it)| delegated_driver(it));
+    let complaint = "only a driver that the operator runs has an image; set `managedBy: operator`, or remove this";
+    if driver.image.is_some() && !in_use().any(|used| used.image == driver.image) {
+        review.warn("gpu.driver.image", complaint);
+    }
+    if driver.pull_secret.is_some() && !in_use().any(|used| used.pull_secret == driver.pull_secret) {
+        review.warn("gpu.driver.pullSecret", complaint);
+    }
+}
+
 fn operators_driver(review: &mut Review, spec: &Spec, pool: &Pool, gpu: &Gpu, operator: &Operator) {
     if gpu.toolkit.is_some() && gpu.driver.as_ref().is_none_or(|driver| driver.managed_by == ManagedBy::Operator) {
         let complaint = "a toolkit on the host cannot use the operator's driver, so the operator also runs its own; \
@@ -73,25 +94,76 @@ fn operators_driver(review: &mut Review, spec: &Spec, pool: &Pool, gpu: &Gpu, op
         review.warn("gpu.toolkit", complaint);
     }
     let Some(driver) = delegated_driver(gpu) else { return };
+    let values = operator.values.get("driver").unwrap_or(&Value::Null);
+    if values["enabled"] == false {
+        let complaint = "this switches off the driver that gpu.driver leaves to the operator; remove one of the two";
+        return review.warn("gpu.operator.values.driver.enabled", complaint);
+    }
+    let resources = &values["nvidiaDriverCRD"];
     let first = gpu_pools(spec).find_map(|(pool, gpu)| Some((pool, delegated_driver(gpu)?)));
-    if let Some((first, _)) = first.filter(|(_, theirs)| *theirs != driver) {
-        let (first, this) = (&first.name, &pool.name);
-        let complaint = format!("pools {first} and {this} ask the GPU Operator for different drivers, and it runs one");
-        return review.error("gpu.driver", format!("{complaint}; make them agree, or use `managedBy: host`"));
+    if let Some((first, _)) = first.filter(|(_, theirs)| *theirs != driver)
+        && (resources["enabled"] == false || !resources["deployDefaultCR"].is_null())
+    {
+        let complaint = format!(
+            "pools {} and {} ask for different drivers, which takes NVIDIADriver resources that sheerleg writes; \
+             remove this",
+            first.name, pool.name
+        );
+        review.error("gpu.operator.values.driver.nvidiaDriverCRD", complaint);
     }
-    let values_name_it = operator.values.get("driver").is_some_and(|values| values.get("version").is_some());
-    let DriverOrigin::Branch(branch) = driver.origin else { return };
-    if values_name_it || driver.build == ModuleBuild::Precompiled {
-        return;
+    if driver.fabric_manager.is_some() {
+        let complaint = "the driver's image decides this when the operator runs it; remove it";
+        review.warn("gpu.driver.fabricManager", complaint);
     }
-    let cure = "name the whole release in gpu.driver.version";
-    match OperatorRelease::of(operator.version).default_driver {
-        Some(default) if default.starts_with(&format!("{branch}.")) => {}
-        Some(default) => review.error(
-            "gpu.driver.branch",
-            format!("this operator runs driver {default}, and its images are tagged by release, not by branch; {cure}"),
+    let no_image = "the operator runs a driver from an image; use `branch` or `version`, or `managedBy: host`";
+    match driver.origin {
+        DriverOrigin::Runfile(_) => review.error("gpu.driver.runfile", no_image),
+        DriverOrigin::Git(_) => review.error("gpu.driver.git", no_image),
+        _ if driver.image.is_none() && ["version", "repository"].iter().all(|key| values[key].is_null()) => {
+            let precompiled = values["usePrecompiled"].as_bool().unwrap_or(driver.build == ModuleBuild::Precompiled);
+            vendors_tag(review, pool, driver, operator, precompiled);
+        }
+        _ => {}
+    }
+}
+
+/// A vendor tags its precompiled images by branch, and the others by release.
+fn vendors_tag(review: &mut Review, pool: &Pool, driver: &Driver, operator: &Operator, precompiled: bool) {
+    let vendor = pool.os.as_ref().map(Vendor::of);
+    let by_branch = precompiled || vendor == Some(Vendor::Suse);
+    let default = OperatorRelease::of(operator.version).default_driver.and_then(branch_of);
+    match driver.origin {
+        DriverOrigin::Version(_) if by_branch => review.warn(
+            "gpu.driver.version",
+            "precompiled images are tagged by branch, so the release is the vendor's choice; use `branch`",
         ),
-        None => review.warn("gpu.driver.branch", format!("this operator runs its own default, of any branch; {cure}")),
+        DriverOrigin::Branch(branch) if !by_branch && default != Some(branch) && nvidia_release(branch).is_none() => {
+            let complaint = format!(
+                "NVIDIA's images are tagged by release, and the catalogue has none of branch {branch}; \
+                 name the whole release in gpu.driver.version"
+            );
+            // A host whose OS is still to be detected may run SLES.
+            if vendor.is_none() || branch > NEWEST_BRANCH {
+                review.warn("gpu.driver.branch", complaint);
+            } else {
+                review.error("gpu.driver.branch", complaint);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// RKE2 writes containerd's configuration at each start, from a template if there is one.
+fn containerd_config(review: &mut Review, operator: &Operator) {
+    let variables = operator.values.get("toolkit").and_then(|toolkit| toolkit["env"].as_array()).into_iter().flatten();
+    for name in variables.filter_map(|variable| variable["name"].as_str()) {
+        if matches!(name, "CONTAINERD_CONFIG" | "RUNTIME_CONFIG") {
+            let complaint = format!(
+                "with {name}, the toolkit overwrites RKE2's containerd settings, and the node may not survive a \
+                 reboot; remove it, since RKE2 finds the runtime by itself"
+            );
+            review.warn("gpu.operator.values.toolkit.env", complaint);
+        }
     }
 }
 
