@@ -1,6 +1,7 @@
 //! The SSH key of the machines that sheerleg creates for one cluster.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::Stdio;
 
 use tokio::process::Command;
@@ -19,6 +20,22 @@ pub(super) async fn public_key(store: &Store) -> Result<String> {
         std::fs::rename(&new, &path).map_err(|error| Failure::io("write", &path, &error))?;
     }
     keygen(&["-y"], path.as_os_str()).await
+}
+
+/// The public half of a user's key. One with a passphrase needs its `.pub` beside it.
+pub(super) async fn public_half(path: &Path) -> Result<String> {
+    std::fs::File::open(path).map_err(|error| Failure::io("read the SSH key", path, &error))?;
+    let failure = match keygen(&["-y", "-P", ""], path.as_os_str()).await {
+        Ok(public) => return Ok(public),
+        Err(failure) => failure,
+    };
+    let beside = path.with_added_extension("pub");
+    let read = [&beside, path].into_iter().filter_map(|path| std::fs::read_to_string(path).ok());
+    read.map(|text| text.trim().to_owned()).find(|text| text.starts_with("ssh-")).ok_or_else(|| {
+        Failure::new(format!("cannot tell the public half of {}", path.display()))
+            .output(&failure.parts().output.join("\n"))
+            .cure(format!("name a private key that only you can read, or put its public half in {}", beside.display()))
+    })
 }
 
 async fn keygen(options: &[&str], file: &OsStr) -> Result<String> {

@@ -1,0 +1,124 @@
+//! What is written down before AWS is asked to make anything.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::resource::{Kind, Resource};
+use crate::failure::{Failure, Result};
+use crate::state::{Store, write_private};
+
+/// How long something that may have been made is looked for, before it is taken not to exist.
+pub(super) const APPEARANCE: Duration = Duration::from_secs(15);
+/// How long a request's client token is used again. After that, the lists are trusted.
+const TOKEN_LIFE: Duration = Duration::from_secs(600);
+
+/// Which cluster this is, and where.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Intent {
+    pub id: String,
+    pub account: String,
+    pub region: String,
+    /// Of the user's tags that resources may carry.
+    pub tag_keys: BTreeSet<String>,
+}
+
+impl Intent {
+    fn path(store: &Store) -> PathBuf {
+        store.directory().join("aws/cluster.json")
+    }
+
+    pub fn load(store: &Store) -> Result<Option<Self>> {
+        read(&Self::path(store))
+    }
+
+    pub fn save(&self, store: &Store) -> Result<()> {
+        write(&Self::path(store), self)
+    }
+}
+
+/// Twelve hexadecimal digits.
+pub(super) fn random_id() -> String {
+    format!("{:012x}", fastrand::u64(..1 << 48))
+}
+
+/// A call that creates something, which may have succeeded unheard.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Request {
+    pub token: String,
+    /// A launch's token holds only within its zone.
+    pub zone: Option<String>,
+    at: Timestamp,
+}
+
+impl Request {
+    pub fn new(zone: Option<&str>) -> Self {
+        Self { token: format!("{}{}", random_id(), random_id()), zone: zone.map(Into::into), at: Timestamp::now() }
+    }
+
+    fn age(&self) -> Duration {
+        Timestamp::now().duration_since(self.at).unsigned_abs()
+    }
+
+    /// How much longer its resource may take to be listed.
+    pub fn doubt(&self) -> Duration {
+        APPEARANCE.saturating_sub(self.age())
+    }
+}
+
+/// A file for each resource that was asked for.
+pub(super) struct Requests(PathBuf);
+
+impl Requests {
+    pub fn of(store: &Store) -> Self {
+        Self(store.directory().join("aws/requests"))
+    }
+
+    fn path(&self, kind: Kind, part: &str) -> PathBuf {
+        let part = part.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        self.0.join(format!("{}.{part}.json", kind.listing().type_name))
+    }
+
+    pub fn recent(&self, kind: Kind, part: &str) -> Result<Option<Request>> {
+        Ok(read::<Request>(&self.path(kind, part))?.filter(|request| request.age() < TOKEN_LIFE))
+    }
+
+    pub fn note(&self, kind: Kind, part: &str, request: &Request) -> Result<()> {
+        write(&self.path(kind, part), &Request { at: Timestamp::now(), ..request.clone() })
+    }
+
+    /// A note that stays only costs a short wait.
+    pub fn forget(&self, kind: Kind, part: &str) {
+        let _ = std::fs::remove_file(self.path(kind, part));
+    }
+
+    /// Whether anything that was asked for may yet appear, now that these have.
+    pub fn outstanding(&self, seen: &[Resource]) -> bool {
+        seen.iter().for_each(|found| self.forget(found.kind, found.part()));
+        let files = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
+        files.filter_map(|file| read::<Request>(&file.path()).ok()?).any(|request| !request.doubt().is_zero())
+    }
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    match std::fs::read(path) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(|error| {
+            Failure::new(format!("cannot read the state in {}", path.display()))
+                .cause(error)
+                .cure("move that file aside; the cluster is then found by its tags")
+        }),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Failure::io("read", path, &error)),
+    }
+}
+
+fn write(path: &Path, record: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string(record).map_err(|error| Failure::new("cannot save the state").cause(error))?;
+    write_private(path, &(text + "\n"))
+}
