@@ -1,5 +1,7 @@
 //! What a node needs before it can download anything.
 
+use std::time::Duration;
+
 use super::Wants;
 use crate::catalog::distributions::rke2;
 use crate::catalog::{Os, RepositorySource};
@@ -23,8 +25,19 @@ pub(super) fn trust(wants: &mut Wants, os: &Os, mirror_ca: Option<&str>) {
     wants.before_packages("base/trust", refresh).watches.push(MIRROR_CA.into());
 }
 
+/// A cloud's SLES has no repositories until it has registered itself, which may end after SSH is up.
+fn await_registration(wants: &mut Wants) {
+    let is_done = Script::literal("test -z \"$(systemctl list-jobs | grep -F guestregister.service)\"");
+    let wait =
+        Command::new("wait until the host is registered", is_done, Script::literal("systemctl start guestregister"));
+    wants.before_first(|_| true, "base/registration", wait.detached(Duration::from_secs(900)));
+}
+
 /// A transaction of its own, just before the first step that needs them. Most hosts need none.
 pub(super) fn tools(wants: &mut Wants, node: &Node, facts: &Facts, mirrors: &Mirrors) {
+    if facts.distribution.registration.registering {
+        await_registration(wants);
+    }
     let needs_them =
         |resource: &Resource| matches!(resource, Resource::Repository(_) | Resource::Download(_) | Resource::Build(_));
     if node.pool.runtime.is_none() && !wants.writes(rke2::CONFIG) && !wants.resources().any(needs_them) {

@@ -174,7 +174,10 @@ impl Sign {
             Self::Phrase(phrases) => last(&|line| phrases.iter().any(|phrase| line.contains(phrase))),
             Self::SinceStart(phrases) => {
                 let since = text.rfind("systemd[1]: Started ").map_or(text, |start| &text[start..]);
-                Self::Phrase(phrases).lines_in(since, unfinished)
+                let mut lines = Self::Phrase(phrases).lines_in(since, unfinished);
+                // A server's responses are about other nodes.
+                lines.retain(|line| !line.contains(" response to "));
+                lines
             }
             Self::Line(shows) => last(shows),
             Self::LastFailure => {

@@ -14,6 +14,10 @@ pub(super) fn check(subject: &Subject, findings: &mut Findings) {
         let failure = Failure::new("RKE2 cannot be run").cause("systemd is not running");
         findings.objections.push(failure.cure("boot the host with systemd"));
     }
+    if let Some(unit) = ["k3s.service", "k3s-agent.service"].into_iter().find(|it| facts.enabled_units.contains(*it)) {
+        let failure = Failure::usage("the host runs K3s, whose ports and directories RKE2 would take");
+        findings.objections.push(failure.cause(format!("{unit} is enabled")).cure("uninstall it, or use another host"));
+    }
     findings.objections.extend(method(subject, kubernetes).into_iter().chain(revision(subject, kubernetes)));
     if kubernetes.cni == Cni::Canal && facts.security.firewalld_active && node.pool.host.firewall != Firewall::Disable {
         findings.warnings.push(

@@ -5,7 +5,7 @@ show_registration() {
   [ -d /etc/zypp ] || return 0
   if [ -s /etc/zypp/credentials.d/SCCcredentials ]; then echo 'flag registered'; fi
   if [ -x /usr/sbin/registercloudguest ]; then echo 'flag cloud-guest'; fi
-  if [ "$(systemctl is-active guestregister)" = activating ]; then echo 'flag registering'; fi
+  if systemctl list-jobs | grep -qF guestregister.service; then echo 'flag registering'; fi
   for file in /etc/products.d/*.prod; do
     if [ -e "$file" ]; then echo "product $(basename "$file" .prod)"; fi
   done

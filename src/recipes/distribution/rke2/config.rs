@@ -11,6 +11,7 @@ use crate::recipes::{Site, downloads, gpu_of, security};
 use crate::spec::{Cni, Kubernetes};
 
 const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane:NoSchedule";
+const SECRET_KEYS: [&str; 4] = ["agent-token", "etcd-s3-access-key", "etcd-s3-secret-key", "etcd-s3-session-token"];
 
 #[derive(Default)]
 pub(super) struct Config(Map<String, Value>);
@@ -110,7 +111,11 @@ impl Config {
 
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&yaml(&json!(self.0)))
+        let is_secret = |key: &str| SECRET_KEYS.contains(&key);
+        let (secrets, others): (Map<_, _>, Map<_, _>) = self.0.clone().into_iter().partition(|(key, _)| is_secret(key));
+        f.write_str(&yaml(&others.into()))?;
+        // As JSON, whose quotes show a plan's masking where the value ends.
+        secrets.iter().try_for_each(|(key, value)| writeln!(f, "{key}: {value}"))
     }
 }
 
@@ -132,7 +137,7 @@ pub(super) fn registries(site: &Site, os: &Os) -> Option<String> {
     Some(yaml(&document))
 }
 
-/// One line a value, so that a secret's key is on the line that is masked.
+/// One line a value, as in upstream's examples.
 fn yaml(document: &Value) -> String {
     let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
     serde_saphyr::to_string_with_options(document, options).unwrap_or_else(|_| format!("{document}\n"))

@@ -46,17 +46,24 @@ pub(super) fn member(wants: &mut Wants, site: &Site, kubernetes: &Kubernetes, no
     registries(wants, member);
     wants.after_packages(CONFIG, private(catalog::CONFIG, &config.to_string()));
     token(wants, member);
+    if member.is_server() && facts.joined && site.topology.control_planes().nth(1).is_some() {
+        // Out of turn: where several have stopped, none gets ready until etcd has its quorum again.
+        let [runs, wake] = ["rke2_server_runs", "wake_rke2_server"].map(|function| Script::call(RUN, function));
+        wants.after_packages("kubernetes/quorum", Command::new("bring rke2-server back to etcd's quorum", runs, wake));
+    }
 
     let needs_nvidia = if uses_host_toolkit(site, node, facts) { "nvidia" } else { "" };
     let call = |function| Script::call(RUN, function).using(STATE).using(FAIL).args([member.unit(), needs_nvidia]);
     let mut start = call("start_rke2").arg(&node.name);
+    let mut after = member.turn_to_start();
     if let Some(server) = member.joins_at().filter(|_| !facts.joined) {
+        after.extend(site.topology.after_balancer());
         start = Script::call(RUN, "wait_for_supervisor").arg(server).then(start);
     }
     let run = Command::new(format!("run {}", member.unit()), call("rke2_is_up"), start).detached(TIME_LIMIT);
     let step = wants.after_packages(NODE_IS_UP, run);
     step.watches = [CONFIG, REGISTRIES, TOKEN, install::TARBALL, downloads::MIRROR_CA].map(String::from).into();
-    step.after = member.turn_to_start();
+    step.after = after;
 }
 
 impl Member<'_> {

@@ -10,9 +10,18 @@ rke2_is_up() {
   rke2_has_joined && systemctl --quiet is-active "$1" && systemctl --quiet is-enabled "$1" && rke2_has_runtime "$2"
 }
 
+rke2_server_runs() {
+  systemctl is-active rke2-server | grep -qx 'active\|activating'
+}
+
+wake_rke2_server() {
+  systemctl unmask rke2-server
+  systemctl start --no-block rke2-server
+}
+
 # wait_for_supervisor URL: nothing is sent but a greeting, which ends at a certificate that is not yet trusted.
 wait_for_supervisor() (
-  deadline=$(($(date +%s) + 180))
+  deadline=$(($(date +%s) + 300))
   while :; do
     status=0
     said=$(curl --silent --show-error --globoff --noproxy '*' --max-time 5 --url "$1/ping" 2>&1) || status=$?
@@ -43,9 +52,11 @@ rke2_serves() {
 }
 
 # rke2_faults UNIT SINCE: the lines with which it has given up, or will go on trying in vain.
+# A server's responses are about other nodes.
 rke2_faults() {
   journalctl --quiet --no-pager --output=cat --unit="$1" --since="@$2" |
-    grep -E 'level=fatal|token CA hash does not match|not authorized|Node password rejected' || true
+    grep -E 'level=fatal|token CA hash does not match|not authorized|Node password rejected' |
+    grep -vF ' response to ' || true
 }
 
 # explain_rke2 UNIT SINCE
@@ -57,7 +68,7 @@ explain_rke2() (
       fail "the server refuses this node's token" \
         'check that kubernetes.endpoint leads to this cluster, and that no file in config.yaml.d sets a token'
       ;;
-    *'Node password rejected'*)
+    *'Node password rejected'* | *'duplicate node name'*)
       fail 'the cluster knows another machine by this name' \
         'remove that one with "kubectl delete node", or give this host another name'
       ;;
