@@ -18,7 +18,8 @@ const UNATTENDED: [&str; 3] = ["BatchMode", "ControlMaster", "RemoteCommand"];
 pub(super) async fn ssh(shell: &Shell, cache: &Cache, place: &Place, words: &[String]) -> Ending {
     let loaded = cache.load(&place.id)?;
     let environment = Environment::remembered(&loaded)?;
-    if let Some(word) = words.first().filter(|word| loaded.parsed.spec.nodes().iter().any(|node| node.name == **word)) {
+    let is_node = |word: &&String| environment.spec.nodes().iter().any(|node| node.name == **word);
+    if let Some(word) = words.first().filter(is_node).filter(|_| place.node.is_none()) {
         let failure = Failure::usage(format!("{word} is a node, and would be taken for the command"));
         return Err(failure.cure(format!("write `sheerleg ssh {} --node {word} -- COMMAND`", place.id)).into());
     }
