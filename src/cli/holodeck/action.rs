@@ -223,7 +223,7 @@ async fn cleanup(shell: &Shell) -> Ending {
     words.extend(input("force_cleanup").filter(|force| truth(force) == Some(true)).map(|_| "--force".into()));
     match input("vpc_ids") {
         Some(ids) => words.extend(["--"].into_iter().chain(ids.split_whitespace()).map(String::from)),
-        None => words.push("--expired".into()),
+        None => words.extend(["--expired", "--yes"].map(String::from)),
     }
     match Arguments::try_parse_from(words) {
         Ok(Arguments { verb: Verb::Cleanup(arguments), .. }) => cloud::cleanup(shell, &arguments).await,

@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use crate::cli::Error;
 use crate::cli::load::Loaded;
 use crate::failure::Failure;
+use crate::host::quote;
 use crate::state::Home;
 
 pub(super) struct Cache {
     pub home: Home,
     /// Has an `ID.yaml` for each environment.
     directory: PathBuf,
+    /// For a command that a message suggests: ` -c DIRECTORY`, or nothing.
+    pub option: String,
 }
 
 impl Cache {
@@ -21,11 +24,16 @@ impl Cache {
         let absolute = |path| std::path::absolute(path).map_err(|error| Failure::io("find", Path::new(path), &error));
         match cachepath.filter(|path| !path.is_empty()).map(absolute).transpose()? {
             Some(directory) if Some(&directory) != usual.as_ref() => {
-                Ok(Self { home: Home::at(&directory)?, directory })
+                let option = format!(" -c {}", quote(&directory.to_string_lossy()));
+                Ok(Self { home: Home::at(&directory)?, directory, option })
             }
             _ => {
                 let home = Home::from_environment()?;
-                Ok(Self { directory: usual.unwrap_or_else(|| home.directory().to_owned()), home })
+                Ok(Self {
+                    directory: usual.unwrap_or_else(|| home.directory().to_owned()),
+                    home,
+                    option: String::new(),
+                })
             }
         }
     }

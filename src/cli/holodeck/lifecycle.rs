@@ -14,6 +14,7 @@ use super::environment::{Environment, survey};
 use crate::change::Action;
 use crate::cli::lifecycle::{confirm, unless_failed};
 use crate::cli::load::Loaded;
+use crate::cli::output::note;
 use crate::cli::{Ending, Error, Exit, Shell, render, until_interrupted};
 use crate::engine::{Removal, Report, Until};
 use crate::failure::{Failure, Severity};
@@ -50,14 +51,15 @@ pub(super) async fn create(
         shell.display.say(&format!("Successfully created {kind}: {id}"));
         return if shell.output.is_text() { Ok(shell.output.text(id).map(|()| Exit::Done)?) } else { Ok(Exit::Done) };
     }
-    if non_interactive || !may_ask() || !loaded.store.exists() {
+    if !loaded.store.exists() {
         return Err(Error::Run(report.errors));
     }
     shell.output.error(&Error::Run(report.errors));
     let deed = loaded.engine(shell)?.describe_down();
-    if until_interrupted(confirm(shell, &deed)).await.is_ok() {
-        unless_failed(remove(shell, &loaded, true).await?.errors, Exit::Done)?;
+    if !non_interactive && may_ask() && until_interrupted(confirm(shell, &deed)).await.is_ok() {
+        return unless_failed(remove(shell, &loaded, true).await?.errors, Exit::Failed);
     }
+    note(&format!("Run the same command again to go on, or remove it: sheerleg delete {id}{}", cache.option));
     Ok(Exit::Failed)
 }
 
@@ -189,7 +191,9 @@ async fn is_taken(shell: &Shell, loaded: &Loaded) -> Result<bool, Failure> {
         return Ok(loaded.store.exists());
     }
     let found = survey(shell, loaded, &spec.nodes()).await?;
-    Ok(found.machines.iter().any(|(presence, _)| !matches!(presence, Presence::Absent)))
+    // A run that has only begun has its network, and no machine yet.
+    let has_network = found.steps.iter().any(|step| step.action != Action::Create);
+    Ok(has_network || found.machines.iter().any(|(presence, _)| !matches!(presence, Presence::Absent)))
 }
 
 /// The file under its id, and in its region. It is rewritten only where it must be.

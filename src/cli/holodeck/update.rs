@@ -9,10 +9,10 @@ use super::environment::Environment;
 use super::lifecycle::{amend_record, converge, tell};
 use crate::cli::lifecycle::unless_failed;
 use crate::cli::load::Loaded;
-use crate::cli::{Ending, Exit, Shell};
+use crate::cli::{Ending, Error, Exit, Shell};
 use crate::engine::Until;
 use crate::failure::Failure;
-use crate::spec::{Provider, Spec};
+use crate::spec::{Provider, Source, Spec};
 use crate::state::Phase;
 
 /// A component, and what the flags say of it. Each pair is Holodeck's key, then the native one.
@@ -28,20 +28,13 @@ const ORIGIN_KEYS: [&str; 7] = ["source", "version", "branch", "runfile", "git",
 
 pub(super) async fn update(shell: &Shell, cache: &Cache, flags: &Update) -> Ending {
     let stored = cache.load(&flags.id)?;
-    let (old, mut draft) = (&stored.parsed.spec, Draft::of(&stored.source)?);
-    let components: Vec<Component> = components(flags, old, &draft).into_iter().filter(Component::is_named).collect();
-    if !components.is_empty() && !draft.is_environment {
-        spell_out(&mut draft, old);
-    }
-    components.iter().for_each(|component| component.apply(&mut draft));
-    label(&mut draft, old, &flags.label)?;
-    let is_edited = !components.is_empty() || !flags.label.is_empty();
-    let source = if is_edited { draft.finish()? } else { stored.source.clone() };
+    let old = &stored.parsed.spec;
+    let (source, names_component) = amended(&stored.source, old, flags)?;
     let loaded = Loaded::of(source, cache.home.clone())?.unless_unbuilt()?;
     let new = &loaded.parsed.spec;
 
     let has_new_software = Spec { provider: old.provider.clone(), ..new.clone() } != *old;
-    let is_unfinished = !components.is_empty() && stored.store.require()?.phase != Phase::Ready;
+    let is_unfinished = names_component && stored.store.require()?.phase != Phase::Ready;
     let until = match (flags.reprovision || has_new_software || is_unfinished, new.provider != old.provider) {
         (true, _) => Until::Verified,
         (false, true) => Until::Machines,
@@ -59,6 +52,21 @@ pub(super) async fn update(shell: &Shell, cache: &Cache, flags: &Update) -> Endi
     let report = converge(shell, &loaded, until).await?;
     tell(shell, &report)?;
     unless_failed(report.errors, Exit::Done)
+}
+
+/// The file with the flags in it, and whether any was about a component.
+fn amended(source: &Source, spec: &Spec, flags: &Update) -> Result<(Source, bool), Error> {
+    let mut draft = Draft::of(source)?;
+    let components: Vec<Component> = components(flags, spec, &draft).into_iter().filter(Component::is_named).collect();
+    if components.is_empty() && flags.label.is_empty() {
+        return Ok((source.clone(), false));
+    }
+    if !components.is_empty() && !draft.is_environment {
+        spell_out(&mut draft, spec);
+    }
+    components.iter().for_each(|component| component.apply(&mut draft));
+    label(&mut draft, spec, &flags.label)?;
+    Ok((draft.finish()?, !components.is_empty()))
 }
 
 fn components(flags: &Update, spec: &Spec, draft: &Draft) -> [Component; 4] {
@@ -172,4 +180,90 @@ fn label(draft: &mut Draft, spec: &Spec, labels: &[(String, String)]) -> Result<
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::super::args::{Arguments, Verb};
+    use super::*;
+    use crate::spec::parse;
+
+    fn spec_of(text: &str) -> Spec {
+        parse(&source(text)).unwrap().spec
+    }
+
+    fn source(text: &str) -> Source {
+        Source { name: "file".into(), directory: "/".into(), text: text.into() }
+    }
+
+    fn updated(text: &str, flags: &str) -> Spec {
+        let Verb::Update(flags) = Arguments::parse_from(format!("- update id {flags}").split(' ')).verb else {
+            panic!()
+        };
+        let Ok((source, _)) = amended(&source(text), &spec_of(text), &flags) else { panic!("{flags:?} is refused") };
+        spec_of(&source.text)
+    }
+
+    #[test]
+    fn a_flag_means_what_its_field_means_in_an_environment() {
+        let file = |more: &str| {
+            format!(
+                "metadata: {{name: x}}\nspec: {{provider: aws, instance: {{type: g4dn.xlarge, region: us-west-2}}, {more}}}"
+            )
+        };
+        for (before, flags, after) in [
+            ("", "--add-driver", "nvidiaDriver: {install: true}"),
+            (
+                "NVIDIADriver: {Install: false, source: git, git: {ref: main}}",
+                "--driver-branch 570",
+                "nvidiaDriver: {install: true, branch: 570}",
+            ),
+            (
+                "nvidiaDriver: {install: true, package: {branch: 570}}",
+                "--add-driver --driver-version 580.65.06",
+                "nvidiaDriver: {install: true, version: 580.65.06}",
+            ),
+            ("containerRuntime: {name: docker}", "--add-runtime", "containerRuntime: {install: true, name: docker}"),
+            (
+                "containerRuntime: {install: true, name: containerd, version: 1.7.27}",
+                "--runtime-name docker",
+                "containerRuntime: {install: true, name: docker}",
+            ),
+            ("", "--runtime-version 1.7.27", "containerRuntime: {install: true, version: 1.7.27}"),
+            (
+                "nvidiaContainerToolkit: {package: {channel: experimental}}",
+                "--add-toolkit --toolkit-version 1.17.8 --enable-cdi",
+                "nvidiaContainerToolkit: {install: true, enableCDI: true, package: {channel: experimental, version: 1.17.8}}",
+            ),
+            (
+                "kubernetes: {version: v1.33.1}",
+                "--add-kubernetes --k8s-installer microk8s --k8s-version 1.34",
+                "kubernetes: {install: true, installer: microk8s, version: 1.34}",
+            ),
+        ] {
+            assert_eq!(updated(&file(before), flags), spec_of(&file(after)), "{flags}");
+        }
+    }
+
+    #[test]
+    fn a_native_file_keeps_what_it_only_implied() {
+        let file = |pool: &str, more: &str| {
+            format!("name: x\nprovider: aws\nnodes: [{{name: a, os: rocky-9, {pool}}}]\n{more}")
+        };
+        for (before, flags, after) in [
+            (
+                file("", "gpu: true"),
+                "--toolkit-version 1.17.8",
+                file("", "gpu: {driver: {}, toolkit: {version: 1.17.8}}"),
+            ),
+            (file("", ""), "--add-driver", file("instanceType: m5.xlarge", "gpu: {driver: {}}")),
+            (file("", "runtime: docker"), "--add-runtime", file("", "runtime: docker")),
+            (file("runtime: crio", ""), "--runtime-name docker", file("", "runtime: docker")),
+            (file("gpu: {driver: {branch: 570}}", ""), "--driver-branch 580", file("", "gpu: {driver: {branch: 580}}")),
+        ] {
+            assert_eq!(updated(&before, flags).pools, spec_of(&after).pools, "{flags}");
+        }
+    }
 }
