@@ -1,5 +1,6 @@
 //! Holodeck's verbs and Action, as far as they need no machine.
 
+mod cloud;
 mod launcher;
 mod verbs;
 
