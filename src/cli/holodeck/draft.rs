@@ -140,6 +140,8 @@ fn remove(root: &mut Value, path: &str) {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use serde_json::json;
 
     use super::*;
@@ -150,5 +152,23 @@ mod tests {
         let draft = Draft::of(&Source { name: "x".into(), directory: "/".into(), text: text.into() }).unwrap();
         let inner = json!({"a": "1.30", "b": "010", "c": 2, "d": "no", "e": true, "f": 1.5, "g": "0x1f", "h": "1e3"});
         assert_eq!(draft.root, json!({"é": inner, "last": "1.10"}));
+    }
+
+    #[test]
+    fn a_draft_of_each_real_environment_means_what_the_file_does() {
+        let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/holodeck");
+        if !shared.exists() {
+            return eprintln!("skipped: there is no {}", shared.display());
+        }
+        let (mut pending, mut compared) = (vec![shared], 0);
+        while let Some(path) = pending.pop() {
+            pending.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+            let Ok(source) = Source::read(&path) else { continue };
+            let Ok(parsed) = spec::parse(&source) else { continue };
+            let amended = Draft::of(&source).unwrap().finish().ok();
+            assert_eq!(amended.map(|it| spec::parse(&it).unwrap().spec), Some(parsed.spec), "{}", path.display());
+            compared += 1;
+        }
+        assert!(compared > 0);
     }
 }

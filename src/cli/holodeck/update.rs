@@ -38,20 +38,24 @@ pub(super) async fn update(shell: &Shell, cache: &Cache, flags: &Update) -> Endi
     let until = match (flags.reprovision || has_new_software || is_unfinished, new.provider != old.provider) {
         (true, _) => Until::Verified,
         (false, true) => Until::Machines,
-        (false, false) if flags.label.is_empty() => {
-            shell.display.say("No changes to apply");
-            return Ok(Exit::Done);
-        }
+        (false, false) if flags.label.is_empty() => return unapplied(shell, new, "No changes to apply"),
         (false, false) => {
             amend_record(&loaded.store, |record| record.source = loaded.source.clone())?;
             Environment::remembered(&loaded)?.refresh(shell).await?;
-            shell.display.say("Configuration updated");
-            return Ok(Exit::Done);
+            return unapplied(shell, new, "Configuration updated");
         }
     };
     let report = converge(shell, &loaded, until).await?;
     tell(shell, &report)?;
     unless_failed(report.errors, Exit::Done)
+}
+
+fn unapplied(shell: &Shell, spec: &Spec, remark: &str) -> Ending {
+    shell.display.say(remark);
+    if !shell.output.is_text() {
+        shell.output.result(&json!({"cluster": spec.name, "changes": 0}), |_| String::new())?;
+    }
+    Ok(Exit::Done)
 }
 
 /// The file with the flags in it, and whether any was about a component.
