@@ -16,6 +16,18 @@ fn logins(hosts: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_toolkit_that_is_declined_is_not_implied_and_a_pool_may_differ() {
+    let pools = "- {name: a, hosts: [a]}\n- {name: b, hosts: [b], gpu: {toolkit: {}}}";
+    let file = spec(&(with_pools("ssh", pools) + "gpu: {toolkit: false}"));
+    let parts = |index: usize| {
+        let pool = &file.pools[index];
+        let gpu = pool.gpu.as_ref().unwrap();
+        (gpu.driver.is_some(), gpu.toolkit.is_some(), pool.runtime.is_some())
+    };
+    assert_eq!([parts(0), parts(1)], [(true, false, false), (false, true, true)]);
+}
+
+#[test]
 fn an_absent_section_is_not_installed() {
     let spec = spec(LOCAL);
     let pool = &spec.pools[0];

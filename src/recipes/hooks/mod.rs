@@ -11,6 +11,8 @@ use crate::spec::{Distribution, Hook, HookPoint, HookScript, Node, Role, Spec};
 const HOOK: Library = include_str!("hook.sh");
 
 const DIRECTORY: &str = "/var/lib/sheerleg/hooks";
+/// So that a plan which was made without a hook's file does not pass over the hook.
+const ABSENT_SCRIPT: &str = "echo 'the file of this hook was not there when the plan was made' >&2; exit 1\n";
 const SCRIPT_MODE: u32 = 0o600;
 /// For the `unless` test, and for ending a hook that has reached its own limit.
 const MARGIN: Duration = Duration::from_secs(90);
@@ -43,7 +45,7 @@ pub(super) fn teardown() -> Script {
 fn script(hook: &Hook, path: &str, site: &Site, facts: &Facts) -> (Resource, String) {
     let text = match &hook.script {
         HookScript::Inline(text) => text,
-        HookScript::File(file) => site.inputs.hook_files.get(file).map_or("", String::as_str),
+        HookScript::File(file) => site.inputs.hook_files.get(file).map_or(ABSENT_SCRIPT, String::as_str),
         HookScript::Url(source) => {
             let download = Download::new(&source.url, &source.sha256, path, SCRIPT_MODE, &site.spec.mirrors);
             let download = Download { optional: hook.continue_on_error, ..download };

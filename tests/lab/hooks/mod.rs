@@ -1,5 +1,7 @@
 //! The user's scripts on real hosts.
 
+mod holodeck;
+
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -126,6 +128,29 @@ fn scripts_of_every_kind_run_as_root_where_nothing_may_be_executed() {
     site.write(&hooks);
     assert!(site.cluster.run(&["up"]).succeeded().stderr.contains("its script is not on the node"));
     assert_eq!(site.trace(), "", "neither the wrong script nor the old one ran");
+}
+
+#[test]
+fn a_login_hook_has_the_users_home_groups_and_shell_and_no_secret_in_an_argument() {
+    let site = Site::new("rocky-9");
+    site.sh("install -m 666 /dev/null /var/tmp/trace");
+    let run = "[[ $WORD = c?nary-word ]]; ! grep -qs 'c[a]nary' /proc/[0-9]*/cmdline || exit 9\n\
+               echo said >/dev/stderr; touch made; id -nG | grep -qw crew\n\
+               echo \"$(id -un) $USER $HOME $PWD ${SUDO_USER:-none}\" >>/var/tmp/trace";
+    let mut hooks = json!([
+        {"name": "group", "run": "groupadd crew; gpasswd --add \"$SHEERLEG_USER\" crew"},
+        {"name": "mine", "runAs": "login", "run": run, "env": {"WORD": "canary-word"}, "unless": "test -O made"},
+        {"name": "plain", "run": "id -un >>/var/tmp/who"},
+    ]);
+    site.write(&hooks);
+    site.cluster.up();
+    assert_eq!(site.trace(), "sheerleg sheerleg /home/sheerleg /home/sheerleg none");
+    assert_eq!(site.cluster.changes(), [""; 0]);
+
+    hooks[2]["runAs"] = "login".into();
+    site.write(&hooks);
+    assert!(site.cluster.run(&["plan"]).succeeded().stdout.contains("plain (its runAs changed)"));
+    site.cluster.run(&["up"]).failed(1, &["cannot run hook plain", "Permission denied"]);
 }
 
 #[test]

@@ -43,6 +43,8 @@ const UNUSED: [(&str, &str); 5] = [
     ("calicoVersion", "Calico's release is pinned by checksum, to suit the Kubernetes version"),
 ];
 const DEFAULT_VERSION: Version = Version::new(1, 35, 3);
+/// Holodeck's Calico takes no other, so a kubeadm configuration that was written for it names this one.
+const POD_CIDR: &str = "192.168.0.0/16";
 
 pub struct Cluster {
     pub distribution: Distribution,
@@ -71,7 +73,11 @@ pub fn read(t: &mut Translator, spec: &mut Section, fleet: &mut Fleet) -> Option
     if distribution != Distribution::Microk8s {
         settings.offer("featureGates", feature_gates(t, section.take("k8sFeatureGates")));
         let key = if distribution == Distribution::Kind { "kindConfig" } else { "kubeAdmConfig" };
-        settings.copy("configFile", t.path(section.take(key)));
+        let file = t.path(section.take(key));
+        if file.is_some() && distribution == Distribution::Kubeadm {
+            settings.say("podCidr", POD_CIDR);
+        }
+        settings.copy("configFile", file);
     }
     settings.copy("kubeconfig", section.take("kubeConfig"));
     let refusal = t.flag(&mut section, "remoteAccess").filter(|(is_on, _)| !is_on).map(|(_, item)| item);
