@@ -61,7 +61,7 @@ pub fn read(t: &mut Translator, spec: &mut Section, fleet: &mut Fleet) -> Option
     let names_installer = section.peek("installer").is_some();
     let distribution = installer(t, &mut section, fleet, &mut settings);
     origin(t, &mut section, distribution, &mut settings);
-    if let Some(is_schedulable) = fleet.schedulable_control_plane {
+    if let Some(is_schedulable) = fleet.schedulable_control_plane() {
         settings.plain("schedulableControlPlane", is_schedulable);
     }
     fleet.set_arch(t, section.take("arch"));
@@ -80,7 +80,7 @@ pub fn read(t: &mut Translator, spec: &mut Section, fleet: &mut Fleet) -> Option
         settings.copy("configFile", file);
     }
     settings.copy("kubeconfig", section.take("kubeConfig"));
-    let refusal = t.flag(&mut section, "remoteAccess").filter(|(is_on, _)| !is_on).map(|(_, item)| item);
+    let refusal = t.said(&mut section, "remoteAccess", false);
     t.unused(refusal, "the kubeconfig always has the address that this machine reaches");
     for (key, reason) in UNUSED {
         t.unused(section.take(key), reason);

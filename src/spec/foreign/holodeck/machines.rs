@@ -30,8 +30,8 @@ const ETCD_MEMBERS: u32 = 3;
 pub struct Fleet {
     pub provider: Value,
     pub is_cluster: bool,
-    /// Where it is not the native default.
-    pub schedulable_control_plane: Option<bool>,
+    /// Where it is true.
+    dedicated: Option<Item>,
     /// The control plane's is the first.
     pools: Vec<Pool>,
 }
@@ -64,7 +64,7 @@ pub fn read(t: &mut Translator, spec: &mut Section, auth: &mut Section, kernel: 
     let mut fleet = Fleet {
         provider: tree::text(spec.at(), "aws"),
         is_cluster: cluster.is_written,
-        schedulable_control_plane: None,
+        dedicated: None,
         pools: Vec::new(),
     };
     match provider {
@@ -163,8 +163,7 @@ impl Fleet {
         let leaders = t.read(control_plane.take("count"), quorum).map(|(count, _)| count);
         let followers = t.read(workers.take("count"), |text| quantity::whole(text, 0, u32::MAX));
         let followers = followers.map_or(workers.is_written.into(), |(count, _)| count);
-        let dedicated = t.is_on(&mut control_plane, "dedicated");
-        self.schedulable_control_plane = (dedicated == (followers == 0)).then_some(!dedicated);
+        self.dedicated = t.said(&mut control_plane, "dedicated", true);
 
         let chooses_os = |pool: &Section| pool.peek("os").is_some();
         let all_choose = chooses_os(&control_plane) && (followers == 0 || chooses_os(&workers));
@@ -191,6 +190,12 @@ impl Fleet {
         self.pools.iter().filter(|_| self.is_cluster).flat_map(|pool| &pool.os).find(|os| os.cloud_user != user)
     }
 
+    /// Where it is not the native default.
+    pub fn schedulable_control_plane(&self) -> Option<bool> {
+        let has_workers = self.pools.iter().any(|pool| pool.role == Role::Worker);
+        Some(self.dedicated.is_none()).filter(|is_schedulable| *is_schedulable == has_workers)
+    }
+
     pub fn control_plane_pool(&self) -> &'static str {
         if self.is_cluster { "cp" } else { "node" }
     }
@@ -207,10 +212,13 @@ impl Fleet {
 
     /// The entries of `nodes`, with the labels that Holodeck's users select nodes by.
     pub fn pools(&self, t: &mut Translator, distribution: Option<Distribution>) -> Vec<Map> {
+        let idle = self.pools.iter().flat_map(|pool| &pool.labels).chain(&self.dedicated);
+        for item in idle.filter(|_| distribution.is_none()) {
+            t.unused(Some(item.clone()), "`kubernetes.install` is not true");
+        }
         let entry = |pool: &Pool| {
             let mut settings = pool.settings.clone();
             if distribution != Some(Distribution::Kubeadm) || !pool.role.is_member() {
-                t.unused(pool.labels.clone(), "`kubernetes.install` is not true");
                 return settings;
             }
             let mut labels = settings.beside();
@@ -264,7 +272,7 @@ fn load_balancer(t: &mut Translator, spec: &mut Section, has_one: bool) {
     if !has_one {
         return t.close(section, "only several control planes get a load balancer");
     }
-    let refusal = t.flag(&mut section, "enabled").filter(|(is_on, _)| !is_on).map(|(_, item)| item);
+    let refusal = t.said(&mut section, "enabled", false);
     t.unused(refusal, "several control planes always get a load balancer");
     balancer_type(t, section.take("type"));
     t.close(section, "it is for an application load balancer, and the API gets a network one");

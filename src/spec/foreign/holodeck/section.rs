@@ -127,8 +127,13 @@ impl Translator<'_, '_> {
         })
     }
 
+    /// The flag, where the file gives it this value.
+    pub fn said(&mut self, section: &mut Section, key: &str, value: bool) -> Option<Item> {
+        self.flag(section, key).filter(|(found, _)| *found == value).map(|(_, item)| item)
+    }
+
     pub fn is_on(&mut self, section: &mut Section, key: &str) -> bool {
-        self.flag(section, key).is_some_and(|(is_on, _)| is_on)
+        self.said(section, key, true).is_some()
     }
 
     pub fn choice(&mut self, item: Option<Item>, names: &[&'static str]) -> Found<&'static str> {
