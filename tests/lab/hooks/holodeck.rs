@@ -1,6 +1,6 @@
 //! A Holodeck file on a real host: its bastion, its agent and its templates.
 
-use crate::support::{Cluster, Hosts, Run, lab, pool};
+use crate::support::{Cluster, Hosts, Run, lab, mirrors, pool};
 
 #[test]
 fn a_bastion_with_its_own_key_and_an_agent_reach_the_host_and_templates_run_as_the_user() {
@@ -43,16 +43,45 @@ sheerleg:
   ssh: {{config: /dev/null, knownHosts: known_hosts}}
 "#
     );
-    let up = |file: &str| {
+    let up = |file: &str, socket: &str| {
         std::fs::write(cluster.path("sheerleg.yaml"), file).unwrap();
         let with_agent = r#"ssh-add -q "$1" && "$2" up"#;
         let mut up = lab(&["run", "ssh-agent", "-a"]);
-        up.arg(cluster.path("agent")).args(["sh", "-c", with_agent, "sh"]).arg(hosts.machines.state("id_ed25519"));
+        up.arg(cluster.path(socket)).args(["sh", "-c", with_agent, "sh"]).arg(hosts.machines.state("id_ed25519"));
         up.arg(env!("CARGO_BIN_EXE_sheerleg")).current_dir(cluster.path("")).env("SHEERLEG_HOME", cluster.path("home"));
         Run::of(&mut up)
     };
-    up(&file.replace("useAgent: true", "")).failed(1, &["cannot log in"]);
-    up(&file).succeeded();
-    up(&file.replace("useAgent: true", "useAgent: true\n      agentSocket: agent")).succeeded();
+    up(&file.replace("useAgent: true", ""), "unasked").failed(1, &["cannot log in"]);
+    up(&file, "usual").succeeded();
+    up(&file.replace("useAgent: true", "useAgent: true\n      agentSocket: named"), "named").succeeded();
     assert_eq!(hosts.sh("host-1", "cat ~sheerleg/trace"), "went on\nsheerleg 1.10 root");
+}
+
+#[test]
+#[ignore = "slow: make test-all"]
+fn the_login_user_runs_kubectl_and_docker_without_sudo() {
+    let hosts = Hosts::new(&pool("host", "rocky-9", ""));
+    let cluster = Cluster::new("");
+    let (name, address, key) = (&cluster.name, hosts.address("host-1"), hosts.machines.state("id_ed25519"));
+    let mirrors: String = mirrors().lines().map(|line| format!("  {line}\n")).collect();
+    let file = format!(
+        "kind: Environment
+metadata: {{name: {name}}}
+spec:
+  provider: ssh
+  auth: {{username: sheerleg, privateKey: {key:?}}}
+  instance: {{hostUrl: {address}}}
+  containerRuntime: {{install: true, name: docker}}
+  kubernetes: {{install: true, version: v1.34.3}}
+  customTemplates: [{{name: uses both, phase: post-kubernetes, inline: 'docker info; kubectl get nodes'}}]
+sheerleg:
+  ssh: {{config: /dev/null, knownHosts: known_hosts}}
+  kubernetes: {{cni: bridge}}
+{mirrors}"
+    );
+    std::fs::write(cluster.path("sheerleg.yaml"), file).unwrap();
+    cluster.up();
+    let line = "docker info >/dev/null && kubectl get nodes -o name -l nvidia.com/holodeck.managed=true";
+    assert_eq!(cluster.run(&["ssh", "node-1", "--", line]).succeeded().stdout, "node/node-1\n");
+    assert_eq!(cluster.changes(), [""; 0]);
 }
