@@ -17,7 +17,7 @@ fn logins(hosts: &str) -> Vec<String> {
 
 #[test]
 fn a_toolkit_that_is_declined_is_not_implied_and_a_pool_may_differ() {
-    let pools = "- {name: a, hosts: [a]}\n- {name: b, hosts: [b], gpu: {toolkit: {}}}";
+    let pools = "- {name: a, hosts: [a]}\n- {name: b, hosts: [b], gpu: {toolkit: true}}";
     let file = spec(&(with_pools("ssh", pools) + "gpu: {toolkit: false}"));
     let parts = |index: usize| {
         let pool = &file.pools[index];

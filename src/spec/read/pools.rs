@@ -91,7 +91,7 @@ fn imply_gpu_parts(software: &mut PoolDefaults, fields: &Fields, context: &Conte
     let runtime = software.runtime.clone();
     super::gpu::imply(software, context.brings_own_runtime);
     let toolkit = [fields.get("gpu"), context.gpu].into_iter().find_map(|gpu| gpu?.entry("toolkit"));
-    if let Some(gpu) = software.gpu.as_mut().filter(|_| toolkit.is_some_and(|toolkit| toolkit.is_false())) {
+    if let Some(gpu) = software.gpu.as_mut().filter(|_| toolkit.and_then(|toolkit| toolkit.flag()) == Some(false)) {
         (gpu.toolkit, software.runtime) = (None, runtime);
     }
 }

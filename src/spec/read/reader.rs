@@ -50,8 +50,8 @@ impl Item {
         self.value.entries()?.iter().find(|entry| *entry.key == *key).map(|entry| self.child(entry))
     }
 
-    pub fn is_false(&self) -> bool {
-        self.value.text().map(quantity::flag) == Some(Ok(false))
+    pub fn flag(&self) -> Option<bool> {
+        quantity::flag(self.value.text()?).ok()
     }
 
     /// A short form, as the map of one key that it stands for.
@@ -146,8 +146,12 @@ impl<'a> Reader<'a> {
                     .extend(self.unknown_key(&key, &child, item, section).filter(|near| !fields.mentions(near)));
                 continue;
             };
-            // What is declined has no settings to read, and `pools` keeps it from being implied.
-            if (section.name, field.key) == (GPU.name, "toolkit") && child.is_false() {
+            if (section.name, field.key) == (GPU.name, "toolkit")
+                && let Some(is_wanted) = child.flag()
+            {
+                // One that is declined has no settings to read, and `pools` keeps it from being implied.
+                let defaults = Value { at: child.value.at, content: Content::Map([].into()) };
+                fields.known.extend(is_wanted.then_some((field.key, Item { value: defaults, ..child })));
                 continue;
             }
             if let Some(plural) = plural_meant(section, field.key, &child.value) {
