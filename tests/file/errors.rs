@@ -22,9 +22,9 @@ fn an_error_shows_the_line_a_pointer_and_a_cure() {
 #[test]
 fn all_problems_are_found_in_one_pass_and_listed_in_the_files_order() {
     let text = "kubernetes:\n  cni: calco\n  podCidr: 10.96.0.0/16\nname: Demo\nprovider: ssh\nnodes:\n\
-                - name: a\n  os: rocky-7\n  hosts: [x]\n- name: a\n  hosts: [x]\nname: again\n";
+                - name: a\n  os: rocky-7\n  hosts: [x]\n- name: a\n  hosts: [x]\nname: Again\n";
     let problems = parse(text).unwrap_err();
-    assert_eq!(problems.list().iter().map(|problem| problem.line).collect::<Vec<_>>(), [2, 3, 4, 8, 10, 11, 12]);
+    assert_eq!(problems.list().iter().map(|problem| problem.line).collect::<Vec<_>>(), [2, 3, 8, 10, 11, 12, 12]);
 }
 
 #[test]

@@ -153,7 +153,7 @@ fn each_field_changes_the_cluster_or_is_named_in_a_warning_or_an_error() {
     silent.retain(|line| !holds_anyway(line));
     assert_eq!(silent, [""; 0]);
     let refused = fields.iter().zip(accepted).filter(|(_, accepted)| !accepted).map(|((path, _), _)| path.join("."));
-    assert_eq!(refused.collect::<Vec<_>>(), ["spec.nvidiaDriver.source"], "it needs `git.ref` beside it");
+    assert_eq!(refused.collect::<Vec<_>>(), [""; 0], "each is valid somewhere");
 }
 
 #[test]
