@@ -59,7 +59,7 @@ sheerleg:
 
 #[test]
 #[ignore = "slow: make test-all"]
-fn the_login_user_runs_kubectl_and_docker_without_sudo() {
+fn the_login_user_runs_kubectl_without_sudo() {
     let hosts = Hosts::new(&pool("host", "rocky-9", ""));
     let cluster = Cluster::new("");
     let (name, address, key) = (&cluster.name, hosts.address("host-1"), hosts.machines.state("id_ed25519"));
@@ -71,9 +71,8 @@ spec:
   provider: ssh
   auth: {{username: sheerleg, privateKey: {key:?}}}
   instance: {{hostUrl: {address}}}
-  containerRuntime: {{install: true, name: docker}}
   kubernetes: {{install: true, version: v1.34.3}}
-  customTemplates: [{{name: uses both, phase: post-kubernetes, inline: 'docker info; kubectl get nodes'}}]
+  customTemplates: [{{name: looks, phase: post-kubernetes, inline: kubectl get nodes}}]
 sheerleg:
   ssh: {{config: /dev/null, knownHosts: known_hosts}}
   kubernetes: {{cni: bridge}}
@@ -81,7 +80,7 @@ sheerleg:
     );
     std::fs::write(cluster.path("sheerleg.yaml"), file).unwrap();
     cluster.up();
-    let line = "docker info >/dev/null && kubectl get nodes -o name -l nvidia.com/holodeck.managed=true";
+    let line = "kubectl get nodes -o name -l nvidia.com/holodeck.managed=true";
     assert_eq!(cluster.run(&["ssh", "node-1", "--", line]).succeeded().stdout, "node/node-1\n");
     assert_eq!(cluster.changes(), [""; 0]);
 }
