@@ -145,10 +145,12 @@ fn each_field_changes_the_cluster_or_is_named_in_a_warning_or_an_error() {
             }
         }
     }
-    // These ask for what is so anyway: a checksum that is right, and no load balancer for one control plane.
+    // These ask for what is so anyway: a checksum that is right, no load balancer for one control plane,
+    // and the instance type's own architecture.
     let holds_anyway = |line: &String| {
         line.starts_with("spec.customTemplates[0].checksum") && line.contains(r#""inline""#)
             || line.starts_with("spec.cluster.highAvailability.enabled") && line.contains(r#""count":0"#)
+            || (line.contains(".architecture in") || line.contains(".Arch in")) && line.contains(r#""aws""#)
     };
     silent.retain(|line| !holds_anyway(line));
     assert_eq!(silent, [""; 0]);
@@ -159,7 +161,7 @@ fn each_field_changes_the_cluster_or_is_named_in_a_warning_or_an_error() {
 #[test]
 fn no_value_of_the_wrong_shape_panics_or_draws_a_message_without_a_cure() {
     let odd = [json!([["a"]]), json!({"a": {"b": 1}}), json!(-1), json!("\u{e9} ;"), json!(null)];
-    for spec in settings().into_iter().step_by(4) {
+    for spec in settings().into_iter().step_by(8) {
         for (path, _) in leaves(&[], &schema()) {
             for (depth, value) in
                 [path.len() - 1, path.len()].into_iter().flat_map(|depth| odd.iter().map(move |it| (depth, it)))

@@ -30,6 +30,7 @@ fn what_holodeck_refuses_is_one_error_at_its_own_line_and_key() {
             "spec.instance.ingressIpRanges[0]",
             "network",
         ),
+        (AWS.replace("region", "image: {architecture: ARM64}, region"), 6, "spec.instance.image.architecture", "g4dn"),
         ("provider: aws\ncluster: {}".into(), 6, "spec.cluster", "`region` is missing"),
         (cluster("controlPlane: {count: 0}"), 8, "spec.cluster.controlPlane.count", "from 1 to 7"),
         (cluster("controlPlane: {count: 2}"), 8, "spec.cluster.controlPlane.count", "1, 3, 5 or 7"),
