@@ -85,5 +85,14 @@ async fn gpu_operator() {
             assert_eq!(workload["spec"]["template"]["spec"]["tolerations"][2]["key"], "team");
         }
         assert!(!server.has("-n gpu-operator jobs"));
+
+        let pools = "nodes: [{name: a, os: sles-15, hosts: [a.invalid]}, {name: b, os: rocky-9, hosts: [b.invalid]}]";
+        let gpu = format!("{{driver: {{branch: 580, managedBy: operator}}, operator: {{version: {}}}}}", release.tag());
+        let spec = spec_on("ssh", &format!("{pools}\nkubernetes: {{distribution: rke2}}\ngpu: {gpu}"));
+        let step = cluster::steps(&spec, &endpoint(), &gpu_nodes(&spec)).pop().unwrap();
+        step.apply(&api).await.unwrap();
+        assert_eq!(step.probe(&api).await, Ok(Change::NONE));
+        assert_eq!(server.get("nvidiadrivers")["items"].as_array().unwrap().len(), 2);
+        assert_eq!(server.get("nvidiadriver a-sles-amd64-precompiled")["spec"]["version"], "580");
     }
 }

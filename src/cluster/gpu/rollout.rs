@@ -42,8 +42,11 @@ struct Watch {
     reached: HashSet<(String, Stage)>,
     /// The stage on screen of each node that is at work, and since when it has been at work.
     shown: HashMap<String, (Stage, Instant)>,
-    /// Absent until the nodes have had their second chance: those that are still marked for an earlier failure.
-    recovering: Option<HashSet<String>>,
+    /// The nodes that failed in an earlier run have been given another chance.
+    has_retried: bool,
+    /// Those of them that are still marked as failed.
+    recovering: HashSet<String>,
+    last_said: String,
     crashes: Crashes,
 }
 
@@ -102,11 +105,23 @@ impl<'a> Rollout<'a> {
             last_step: Instant::now(),
             reached: HashSet::new(),
             shown: HashMap::new(),
-            recovering: None,
+            has_retried: false,
+            recovering: HashSet::new(),
+            last_said: String::new(),
             crashes: Crashes::default(),
         };
         let outcome = poll::until(Duration::MAX, async || {
-            let sight = self.look().await.map_err(|failure| failure.with_severity(Severity::Failed))?;
+            let look = async || self.look().await.map_err(|failure| failure.with_severity(Severity::Failed));
+            let mut sight = look().await?;
+            if let (Goal::Drivers(names), false, Ok(())) = (goal, watch.has_retried, sight.is_up_to_date()) {
+                for name in names {
+                    if upgrade::retry(self.api, &sight, name).await? {
+                        watch.recovering.insert(name.to_string());
+                    }
+                }
+                (watch.has_retried, watch.last_step) = (true, Instant::now());
+                sight = look().await?;
+            }
             match self.judge(goal, &sight, &mut watch).await {
                 Err(failure) if !failure.is_transient() || watch.last_step.elapsed() >= self.patience.operator => {
                     Err(self.give_up(goal, &sight, failure.with_severity(Severity::Failed)).await)
@@ -130,6 +145,12 @@ impl<'a> Rollout<'a> {
             (Goal::OperatorReady, Ok(())) => (sight.readiness(), true),
         };
         let Err(failure) = verdict else { return Ok(()) };
+        if let Some(cause) = unreadiness(sight)
+            && cause != watch.last_said
+        {
+            self.progress.report(CLUSTER, Event::Doing(&format!("wait for the GPU Operator ({cause})")));
+            watch.last_said = cause;
+        }
         // Until the operator has caught up, only its own pods can be at fault.
         let suspects = suspects(goal, sight).filter(|pod| is_up_to_date || sight.order_of(pod).is_none());
         match watch.crashes.lasting(suspects, self.patience.crash).filter(|_| failure.is_transient()) {
@@ -142,16 +163,7 @@ impl<'a> Rollout<'a> {
     }
 
     async fn judge_drivers(&self, names: &[&str], sight: &Sight, watch: &mut Watch) -> Result<()> {
-        let Some(recovering) = &mut watch.recovering else {
-            let mut recovering = HashSet::new();
-            for name in names {
-                if upgrade::retry(self.api, sight, name).await? {
-                    recovering.insert(name.to_string());
-                }
-            }
-            (watch.recovering, watch.last_step, watch.crashes) = (Some(recovering), Instant::now(), Crashes::default());
-            return Box::pin(self.judge_drivers(names, &self.look().await?, watch)).await;
-        };
+        let recovering = &mut watch.recovering;
         let stages = names.iter().map(|name| match upgrade::stage(sight, name, self.operator.upgrades_drivers()) {
             Stage::Failed if recovering.contains(*name) => (*name, Stage::Busy("recovering".into())),
             stage => {
@@ -175,7 +187,10 @@ impl<'a> Rollout<'a> {
             Some((name, Stage::Failed)) => Err(upgrade_failed(sight, name)),
             Some((name, Stage::Busy(doing))) => Err(Failure::new("the NVIDIA driver is not ready in time")
                 .on(*name)
-                .cause(format!("it is still {doing}"))
+                .cause(match unreadiness(sight) {
+                    Some(cause) => format!("it is still {doing}, and {cause}"),
+                    None => format!("it is still {doing}"),
+                })
                 .cure(READ_ITS_LOG)
                 .transient()),
             Some((name, Stage::Held)) => {
@@ -233,6 +248,10 @@ impl<'a> Rollout<'a> {
         let cure = failure.parts().cure.iter().cloned().chain([rest]).collect::<Vec<_>>().join("; ");
         failure.cure(cure)
     }
+}
+
+fn unreadiness(sight: &Sight) -> Option<String> {
+    sight.readiness().err()?.parts().cause.clone()
 }
 
 /// The pods that the goal needs: those on its nodes, and the chart's own.

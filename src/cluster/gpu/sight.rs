@@ -92,12 +92,13 @@ impl Sight {
         let is_behind = |object: &&DynamicObject| {
             let status = &object.data["status"];
             let mut dates = conditions(status).filter_map(|condition| condition["observedGeneration"].as_i64());
-            status["state"].is_null() || dates.any(|date| Some(date) < object.metadata.generation)
+            (status["state"].is_null() && status["conditions"].is_null())
+                || dates.any(|date| Some(date) < object.metadata.generation)
         };
         let cause = if self.deployment.as_ref().is_some_and(|deployment| !is_rolled_out(deployment)) {
-            "its own pod has not started".into()
+            "the operator's own pod has not started".into()
         } else if let Some((kind, object)) = self.orders().find(|(_, object)| is_behind(object)) {
-            format!("it has not taken up the {kind} {}", object.name_any())
+            format!("the operator has not taken up the {kind} {}", object.name_any())
         } else if let Some(set) = self.daemon_sets.values().find(|set| !is_observed(set)) {
             format!("Kubernetes has not taken up the DaemonSet {}", set.name_any())
         } else {

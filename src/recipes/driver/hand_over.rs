@@ -24,7 +24,7 @@ pub fn is_due(spec: &Spec, node: &Node, gpu: &Gpu, facts: &Facts) -> bool {
 
 /// Fails where [`steps`] would, and changes nothing.
 pub fn rehearsal(facts: &Facts) -> Script {
-    call(facts, "check_driver_is_removable")
+    call(facts, "check_driver_is_removable").arg(if facts.os.package_manager.is_rpm() { "rpm" } else { "dpkg" })
 }
 
 /// The toolkit's packages stay: a runtime that names their program would start no pod without it.

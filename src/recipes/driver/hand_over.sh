@@ -3,11 +3,11 @@
 # Takes the host's driver away, for the GPU Operator's. From the first change until the
 # modules are unloaded, /var/lib/sheerleg/driver-leaving says that this is under way.
 
-# Changes nothing.
+# check_driver_is_removable rpm|dpkg: changes nothing.
 check_driver_is_removable() (
   packages=$(list_present_packages | as_driver_listing)
   [ -n "$packages" ] || exit 0
-  if command -v dpkg-query >/dev/null && ! rpm --quiet --query "${packages%% *}" 2>/dev/null; then
+  if [ "$1" = dpkg ]; then
     echo "$packages" | cut -d ' ' -f 1 | sort -u | xargs dpkg --dry-run --force-hold --remove
   else
     echo "$packages" | awk '{ print $1 "-" $3 }' | sort -u | xargs rpm --erase --allmatches --test

@@ -19,7 +19,6 @@ fn containerd_config_in_the_users_values_draws_a_warning_on_rke2() {
 #[test]
 fn what_the_operator_would_ignore_is_said() {
     for (gpu, complaint) in [
-        ("{driver: {managedBy: operator, version: 595.91.07}}", "tagged by branch"),
         ("{driver: {managedBy: operator, fabricManager: true}}", "image decides"),
         ("{driver: {image: example.com/a/b}}", "managedBy: operator"),
         ("{driver: {pullSecret: {env: A}}}", "managedBy: operator"),

@@ -119,37 +119,33 @@ fn operators_driver(review: &mut Review, spec: &Spec, pool: &Pool, gpu: &Gpu, op
     match driver.origin {
         DriverOrigin::Runfile(_) => review.error("gpu.driver.runfile", no_image),
         DriverOrigin::Git(_) => review.error("gpu.driver.git", no_image),
-        _ if driver.image.is_none() && ["version", "repository"].iter().all(|key| values[key].is_null()) => {
-            let precompiled = values["usePrecompiled"].as_bool().unwrap_or(driver.build == ModuleBuild::Precompiled);
-            vendors_tag(review, pool, driver, operator, precompiled);
+        DriverOrigin::Branch(branch)
+            if driver.image.is_none()
+                && ["version", "repository"].iter().all(|key| values[key].is_null())
+                && !values["usePrecompiled"].as_bool().unwrap_or(driver.build == ModuleBuild::Precompiled) =>
+        {
+            nvidias_release(review, pool, branch, operator)
         }
         _ => {}
     }
 }
 
-/// A vendor tags its precompiled images by branch, and the others by release.
-fn vendors_tag(review: &mut Review, pool: &Pool, driver: &Driver, operator: &Operator, precompiled: bool) {
+/// NVIDIA tags the images that compile on the node by release, so a branch must stand for one.
+fn nvidias_release(review: &mut Review, pool: &Pool, branch: u32, operator: &Operator) {
     let vendor = pool.os.as_ref().map(Vendor::of);
-    let by_branch = precompiled || vendor == Some(Vendor::Suse);
     let default = OperatorRelease::of(operator.version).default_driver.and_then(branch_of);
-    match driver.origin {
-        DriverOrigin::Version(_) if by_branch => review.warn(
-            "gpu.driver.version",
-            "precompiled images are tagged by branch, so the release is the vendor's choice; use `branch`",
-        ),
-        DriverOrigin::Branch(branch) if !by_branch && default != Some(branch) && nvidia_release(branch).is_none() => {
-            let complaint = format!(
-                "NVIDIA's images are tagged by release, and the catalogue has none of branch {branch}; \
-                 name the whole release in gpu.driver.version"
-            );
-            // A host whose OS is still to be detected may run SLES.
-            if vendor.is_none() || branch > NEWEST_BRANCH {
-                review.warn("gpu.driver.branch", complaint);
-            } else {
-                review.error("gpu.driver.branch", complaint);
-            }
-        }
-        _ => {}
+    if vendor == Some(Vendor::Suse) || default == Some(branch) || nvidia_release(branch).is_some() {
+        return;
+    }
+    let complaint = format!(
+        "NVIDIA's images are tagged by release, and the catalogue has none of branch {branch}; \
+         name the whole release in gpu.driver.version"
+    );
+    // A host whose OS is still to be detected may run SLES.
+    if vendor.is_none() || branch > NEWEST_BRANCH {
+        review.warn("gpu.driver.branch", complaint);
+    } else {
+        review.error("gpu.driver.branch", complaint);
     }
 }
 

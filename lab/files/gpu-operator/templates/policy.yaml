@@ -1,0 +1,5 @@
+apiVersion: nvidia.com/v1
+kind: ClusterPolicy
+metadata: {name: cluster-policy}
+spec:
+  driver: {{ toJson .Values.driver }}
