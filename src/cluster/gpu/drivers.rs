@@ -1,4 +1,4 @@
-//! Which driver the operator runs where: one for the cluster in its ClusterPolicy, or several as NVIDIADriver resources.
+//! Which driver the operator runs where: one in its ClusterPolicy, or several as NVIDIADriver resources.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -12,6 +12,7 @@ pub const GPU_PRESENT: &str = "nvidia.com/gpu.present";
 /// Each of its DaemonSets selects nodes by one label with this prefix. It leaves one alone once it is set.
 pub const DEPLOY: &str = "nvidia.com/gpu.deploy.";
 pub const DEPLOY_DRIVER: &str = "nvidia.com/gpu.deploy.driver";
+pub const DEPLOY_VALIDATOR: &str = "nvidia.com/gpu.deploy.operator-validator";
 /// While this is `false`, the operator removes all the others.
 pub const DEPLOY_OPERANDS: &str = "nvidia.com/gpu.deploy.operands";
 

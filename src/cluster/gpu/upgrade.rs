@@ -6,8 +6,8 @@ use kube::api::DeleteParams;
 use serde_json::json;
 
 use super::labels::{
-    DEPLOY_DRIVER, GPU_PRESENT, HELD, SKIP_UPGRADE, UPGRADE_DONE, UPGRADE_FAILED, UPGRADE_REQUIRED, UPGRADE_STATE,
-    WAS_CORDONED, is_marked, label,
+    DEPLOY_DRIVER, DEPLOY_VALIDATOR, GPU_PRESENT, HELD, SKIP_UPGRADE, UPGRADE_DONE, UPGRADE_FAILED, UPGRADE_REQUIRED,
+    UPGRADE_STATE, WAS_CORDONED, is_marked, label,
 };
 use super::{OPERATOR_NAMESPACE, Sight};
 use crate::cluster::Api;
@@ -37,7 +37,7 @@ pub fn stage(sight: &Sight, name: &str, operator_upgrades: bool) -> Stage {
     let is_validated = || {
         let mut validators =
             sight.pods_on(name).iter().filter(|it| it.labels().get("app").is_some_and(|app| app == VALIDATOR));
-        validators.any(is_ready)
+        validators.any(is_ready) || label(node, DEPLOY_VALIDATOR) == Some("false")
     };
     let doing = match (label(node, UPGRADE_STATE).unwrap_or(UPGRADE_DONE), pod) {
         (UPGRADE_FAILED, _) => return Stage::Failed,

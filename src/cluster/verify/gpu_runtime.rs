@@ -9,7 +9,7 @@ use crate::cluster::gpu::{GpuNode, OPERATOR_NAMESPACE, Stack};
 use crate::cluster::poll;
 use crate::failure::{Failure, Severity};
 
-/// For each node in turn. With CDI a workload runs without the handler; the operator's own pods do not, once they restart.
+/// For each node in turn. With CDI a workload runs without the handler, but the operator's own pods cannot restart.
 pub async fn lost_handlers(run: &Run<'_>, stack: &Stack, nodes: &[GpuNode]) -> Vec<Option<Failure>> {
     let mut lost = Vec::new();
     if matches!(stack, Stack::Operator(_)) {

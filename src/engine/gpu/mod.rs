@@ -27,7 +27,7 @@ impl Engine<'_> {
     pub(super) fn gpu_node(&self, member: &Member) -> Option<GpuNode> {
         match &member.facts {
             Some(facts) => GpuNode::as_found(self.spec, &member.node, facts),
-            // A machine that does not answer is taken to be what the file says, so that the others' pods stay as they are.
+            // A silent machine is taken to be what the file says, so that the others' pods stay as they are.
             None => GpuNode::as_in_file(self.spec, &member.node).map(GpuNode::silent),
         }
     }

@@ -1,4 +1,4 @@
-//! The host's part in handing a node over to the GPU Operator. These steps run apart from the others, on a drained node.
+//! The host's part in handing a node over to the GPU Operator. These steps run last, on a drained node.
 
 use super::install::{self, RUNFILE_PATH, SOURCE};
 use super::{BUILD_LIMIT, LOAD_LIMIT, image, modules};

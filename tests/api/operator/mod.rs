@@ -1,4 +1,4 @@
-//! The driver's life under the GPU Operator: real Helm, real CRDs and a real API server, and a stand-in for the controllers.
+//! The driver's life under the GPU Operator: real Helm, CRDs and API server, and a stand-in for the controllers.
 
 mod controller;
 mod hand_over;
