@@ -63,8 +63,9 @@ impl Engine<'_> {
         self.progress().report(CLUSTER, Event::Doing("reach the Kubernetes API"));
         let (admin, balancers) = (self.admin_kubeconfig(link).await?, self.balancers().await);
         let access = self.any_way(&admin, &balancers, link, patience).await?;
-        let is_balanced =
-            self.spec.count(Role::Infra) > 0 || (self.spec.count(Role::ControlPlane) > 1 && !balancers.is_empty());
+        let is_balanced = self.spec.provider_balances()
+            || self.spec.count(Role::Infra) > 0
+            || (self.spec.count(Role::ControlPlane) > 1 && !balancers.is_empty());
         if !is_balanced || balancers.contains(&access.server) || link.machine.api.is_none() {
             return Ok(access);
         }

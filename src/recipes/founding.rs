@@ -37,7 +37,7 @@ pub fn settings(site: &Site, role: Role) -> BTreeMap<String, String> {
         } else if kubernetes.endpoint.is_none() && site.spec.count(Role::Infra) > 0 {
             settings.push((BALANCER, format!("the infra node at {endpoint}")));
         }
-        if kubernetes.distribution == Distribution::Kubeadm {
+        if matches!(kubernetes.distribution, Distribution::Kubeadm | Distribution::Kind) {
             settings.push((FEATURE_GATES, kubeadm::feature_gates(kubernetes)));
             settings.push((CONFIG_FILE, digest(site.inputs.kubernetes_config.iter())));
         }
