@@ -47,7 +47,8 @@ pub fn settings(site: &Site, role: Role) -> BTreeMap<String, String> {
 
 pub(super) fn note(wants: &mut Wants, site: &Site, node: &Node, facts: &Facts) {
     let settings = settings(site, node.pool.role);
-    if !is_settled(facts) && !(settings.is_empty() && facts.availability.founding.is_empty()) {
+    let is_worth_noting = !settings.is_empty() || !facts.availability.founding.is_empty();
+    if is_worth_noting && !is_settled(facts) {
         wants.before_packages("base/founding", File::new(paths::FOUNDING, format!("{:#}\n", json!(settings))));
     }
 }

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Distribution, Endpoint, Kubernetes, Source};
-use crate::catalog::Version;
+use super::{Distribution, Kubernetes, Source};
 use crate::catalog::kubernetes::{API_PORT, KubeadmApi};
 use crate::failure::{Failure, Result};
 
@@ -88,28 +87,27 @@ fn settle(document: &mut Value, kubernetes: &Kubernetes) -> Result<(), Fault> {
             take(document, parent, key);
         }
     }
-    let is_version = |text: &str| text.parse::<Version>().is_ok_and(|it| it == kubernetes.version);
-    let is_endpoint = |text: &str| text.parse::<Endpoint>().ok().is_some_and(|it| Some(it) == kubernetes.endpoint);
-    let is = |wanted: String| move |text: &str| text == wanted;
-    let never = |_: &str| false;
-    let reserved: [(&str, &str, &dyn Fn(&str) -> bool, &str); 13] = [
-        ("", "kubernetesVersion", &is_version, "set kubernetes.version"),
-        ("", "controlPlaneEndpoint", &is_endpoint, "set kubernetes.endpoint"),
-        ("/networking", "podSubnet", &is(kubernetes.pod_cidr.to_string()), "set kubernetes.podCidr"),
-        ("/networking", "serviceSubnet", &is(kubernetes.service_cidr.to_string()), "set kubernetes.serviceCidr"),
-        ("", "certificatesDir", &is("/etc/kubernetes/pki".into()), "keep the usual directory"),
-        ("/etcd/local", "dataDir", &is("/var/lib/etcd".into()), "mount the disk at /var/lib/etcd"),
-        ("", "cgroupDriver", &is("systemd".into()), "keep systemd, which the runtime is given"),
-        ("/nodeRegistration", "name", &never, "name the pool or the host"),
-        ("/nodeRegistration", "taints", &never, "set the pool's `taints` or kubernetes.schedulableControlPlane"),
-        ("/localAPIEndpoint", "advertiseAddress", &never, "set the host's `nodeIp`"),
-        ("/localAPIEndpoint", "bindPort", &is(API_PORT.to_string()), "put the port in kubernetes.endpoint"),
-        ("", "discovery", &never, "let sheerleg invite each node"),
-        ("", "controlPlane", &never, "set the pool's `role`"),
+    let is = |agreed: &dyn ToString| Some(agreed.to_string());
+    let endpoint = kubernetes.endpoint.as_ref().map(ToString::to_string);
+    // Each with the one value that it may have, and what to do instead.
+    let reserved = [
+        ("", "kubernetesVersion", Some(format!("v{}", kubernetes.version)), "set kubernetes.version"),
+        ("", "controlPlaneEndpoint", endpoint, "set kubernetes.endpoint"),
+        ("/networking", "podSubnet", is(&kubernetes.pod_cidr), "set kubernetes.podCidr"),
+        ("/networking", "serviceSubnet", is(&kubernetes.service_cidr), "set kubernetes.serviceCidr"),
+        ("", "certificatesDir", is(&"/etc/kubernetes/pki"), "keep the usual directory"),
+        ("/etcd/local", "dataDir", is(&"/var/lib/etcd"), "mount the disk at /var/lib/etcd"),
+        ("", "cgroupDriver", is(&"systemd"), "keep systemd, which the runtime is given"),
+        ("/nodeRegistration", "name", None, "name the pool or the host"),
+        ("/nodeRegistration", "taints", None, "set the pool's `taints` or kubernetes.schedulableControlPlane"),
+        ("/localAPIEndpoint", "advertiseAddress", None, "set the host's `nodeIp`"),
+        ("/localAPIEndpoint", "bindPort", is(&API_PORT), "put the port in kubernetes.endpoint"),
+        ("", "discovery", None, "let sheerleg invite each node"),
+        ("", "controlPlane", None, "set the pool's `role`"),
     ];
-    for (parent, key, agrees, instead) in reserved {
+    for (parent, key, agreed, instead) in reserved {
         let Some(value) = take(document, parent, key).filter(|value| !value.is_null()) else { continue };
-        if !agrees(&value.as_str().map_or_else(|| value.to_string(), String::from)) {
+        if agreed != Some(value.as_str().map_or_else(|| value.to_string(), String::from)) {
             let path = format!("{parent}/{key}").replace('/', ".");
             let kind = document["kind"].as_str().unwrap_or_default();
             return Err((
