@@ -141,7 +141,9 @@ async fn choose(shell: &Shell, region: &Region, id: &str, force: bool) -> Result
             return Err(Failure::usage(format!("neither sheerleg nor Holodeck made {}", title(&found)))
                 .cure("to destroy it with all that is in it, add --force, and then confirm"));
         }
-        found.check_workflow().await?.as_deref().map(warn);
+        if let Some(doubt) = found.check_workflow().await? {
+            warn(&doubt);
+        }
     }
     Ok(Some(found))
 }

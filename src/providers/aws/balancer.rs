@@ -27,7 +27,10 @@ pub(super) type Targets = BTreeMap<String, BTreeSet<String>>;
 
 pub(super) async fn targets(client: &Client, inventory: &Inventory) -> Result<Targets> {
     let of_group = async |group: &Resource| {
-        let reply = client.call_patiently(Call::DescribeTargetHealth, &Params::of("TargetGroupArn", &group.id)).await?;
+        let reply = match client.call(Call::DescribeTargetHealth, &Params::of("TargetGroupArn", &group.id)).await {
+            Err(refusal) if refusal.is_not_found() => Default::default(),
+            answer => answer?,
+        };
         let all = reply.all("TargetHealthDescriptions/member").into_iter();
         let staying = all.filter(|target| target.text("TargetHealth/State") != "draining");
         Ok((group.id.clone(), staying.map(|target| target.text("Target/Id").into()).collect()))

@@ -10,6 +10,7 @@ use super::api::{CONSISTENCY, Call, Client, Params, Refusal};
 use super::identity::Account;
 use super::intent::{APPEARANCE, Intent, Request, Requests, random_id};
 use super::inventory::{Inventory, NAME_PREFIX, Scope};
+use super::machine::may_be_booting;
 use super::pace::Pace;
 use super::placement::Placement;
 use super::resource::{Kind, Resource};
@@ -83,8 +84,8 @@ impl Aws<'_> {
             survey.balancer = Some(build.balancer(&network, group, &groups.nodes, &instances, &targets).await?);
         }
         for (node, (presence, _)) in nodes.iter().zip(&mut survey.machines) {
-            let was_running = before.find(Kind::Instance, &node.name).is_some_and(|found| found.state() == "running");
-            *presence = self.presence(node, instances.find(Kind::Instance, &node.name), !was_running);
+            let booting = before.find(Kind::Instance, &node.name).is_none_or(may_be_booting);
+            *presence = self.presence(node, instances.find(Kind::Instance, &node.name), booting);
         }
         Ok(survey)
     }
@@ -129,7 +130,7 @@ impl Build<'_> {
 
     async fn create(&self, kind: Kind, part: &str, creation: Creation) -> Result<Resource> {
         let earlier = self.requests.recent(kind, part)?;
-        // With no token and no unique name, only looking tells whether an earlier request succeeded.
+        // With no token, only looking tells whether an earlier request succeeded.
         if let Some(earlier) = earlier.as_ref().filter(|_| !creation.call.may_repeat())
             && let Some(found) = self.look_for(kind, earlier.doubt(), |found| found.part() == part).await?
         {

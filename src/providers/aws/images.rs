@@ -103,7 +103,7 @@ impl Wish<'_> {
         if state != "available" {
             return unfit(format!("is {state}"), "wait until it is available, or choose another");
         }
-        if found.text("platform").eq_ignore_ascii_case("windows") || found.text("rootDeviceType") != "ebs" {
+        if found.text("platform").eq_ignore_ascii_case("windows") || found.text("rootDeviceType") == "instance-store" {
             return unfit("is not a Linux that boots from EBS".into(), "choose another `image`");
         }
         let named = os_of_official_name(name);

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::api::CONSISTENCY;
 use super::resource::{Kind, Resource};
 use crate::failure::{Failure, Result};
 use crate::state::{Store, write_private};
@@ -66,9 +67,9 @@ impl Request {
         Timestamp::now().duration_since(self.at).unsigned_abs()
     }
 
-    /// How much longer its resource may take to be listed.
+    /// How long to look for its resource.
     pub fn doubt(&self) -> Duration {
-        APPEARANCE.saturating_sub(self.age())
+        CONSISTENCY.saturating_sub(self.age()).min(APPEARANCE)
     }
 }
 

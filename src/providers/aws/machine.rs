@@ -1,5 +1,7 @@
 //! An instance as a node's machine: how to reach it, and how it differs from its pool.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::inventory::Inventory;
 use super::order::{disk_gib, instance_type, requested_image};
 use super::resource::{Kind, Resource};
@@ -10,6 +12,8 @@ use crate::failure::Failure;
 use crate::host::Target;
 use crate::providers::{Machine, Presence};
 use crate::spec::{Endpoint, Login, Node};
+
+const BOOT: SignedDuration = SignedDuration::from_mins(3);
 
 impl Aws<'_> {
     pub(super) fn presence(&self, node: &Node, instance: Option<&Resource>, booting: bool) -> Presence {
@@ -50,6 +54,12 @@ impl Aws<'_> {
             properties: known.map(|(name, value)| (name, value.to_owned())).collect(),
         }))
     }
+}
+
+/// Also one that an earlier run launched just before it was stopped.
+pub(super) fn may_be_booting(instance: &Resource) -> bool {
+    let is_recent = |launch: Timestamp| Timestamp::now().duration_since(launch) < BOOT;
+    instance.state() != "running" || instance.text("launchTime").parse().is_ok_and(is_recent)
 }
 
 /// What the file asks of a node that only a new instance could give.

@@ -35,7 +35,7 @@ pub(super) struct Order {
 }
 
 impl Order {
-    /// Says all that is wrong with the type, or else with the image.
+    /// A fault of the type comes first, since it may explain one of the image.
     pub async fn resolve(client: &Client, pool: &Pool) -> Result<Self> {
         let arch = pool.arch.unwrap_or_default();
         let wish =

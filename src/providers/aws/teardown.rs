@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 
 use super::api::{Call, Client, Params, Refusal};
 use super::groups::revoke;
-use super::intent::Requests;
+use super::intent::{APPEARANCE, Requests};
 use super::inventory::{Inventory, Scope};
 use super::pace::Pace;
 use super::resource::{Kind, Resource};
@@ -43,68 +43,64 @@ pub(super) struct Teardown<'a> {
 
 /// What one teardown has seen so far.
 #[derive(Default)]
-struct Account {
+struct Tally {
     /// Kept until it is removed, since a gateway that was detached is in no VPC's list.
     left: Vec<Resource>,
     /// Lists may lag behind.
     removed: HashSet<String>,
-    terminated: HashSet<String>,
+    instances: HashSet<String>,
 }
 
 impl Teardown<'_> {
     /// Says how many instances there were.
     pub async fn run(&self) -> Result<usize> {
-        let (mut pace, mut account, mut announced) = (Pace::within(self.patience), Account::default(), String::new());
+        let (mut pace, mut tally, mut announced) = (Pace::within(self.patience), Tally::default(), String::new());
+        let mut latecomers = None;
         loop {
             let listed = Inventory::take(self.client, self.scope).await?.resources;
             let outstanding = self.requests.as_ref().is_some_and(|requests| requests.outstanding(&listed));
-            account.left.retain(|old| {
+            tally.left.retain(|old| {
                 matches!(old.kind, Kind::Gateway | Kind::NatGateway) && listed.iter().all(|new| new.id != old.id)
             });
-            account.left.extend(listed.into_iter().filter(|found| !account.removed.contains(&found.id)));
-            if !account.left.iter().any(is_to_remove) && !outstanding {
-                return Ok(account.terminated.len());
+            tally.left.extend(listed.into_iter().filter(|found| !tally.removed.contains(&found.id)));
+            if !tally.left.iter().any(is_to_remove) {
+                if outstanding && latecomers.get_or_insert_with(|| Pace::within(APPEARANCE)).again().await {
+                    continue;
+                }
+                return Ok(tally.instances.len());
             }
-            let had_work = account.left.iter().any(is_to_remove);
-            let obstacle = self.round(&mut account).await?;
-            let waiting = obstacle.as_ref().map_or("look for anything that is late", |obstacle| &obstacle.parts().what);
-            if obstacle.is_none() && had_work {
-                continue;
-            }
-            if announced != waiting {
-                announced = waiting.to_owned();
-                self.work.progress.report(CLUSTER, Event::Doing(&format!("wait: {waiting}")));
+            let Some(obstacle) = self.round(&mut tally).await? else { continue };
+            if announced != obstacle.parts().what {
+                announced.clone_from(&obstacle.parts().what);
+                self.work.progress.report(CLUSTER, Event::Doing(&format!("wait: {announced}")));
             }
             if !pace.again().await {
-                let late =
-                    || Failure::new("something that was asked for may still appear").cure("run the command again");
-                return Err(obstacle.unwrap_or_else(late));
+                return Err(obstacle);
             }
         }
     }
 
     /// Goes as far as it can, and says what it must wait for.
-    async fn round(&self, account: &mut Account) -> Result<Option<Failure>> {
+    async fn round(&self, tally: &mut Tally) -> Result<Option<Failure>> {
         for kinds in ORDER {
-            let in_turn: Vec<&Resource> = account.left.iter().filter(|found| kinds.contains(&found.kind)).collect();
+            let in_turn: Vec<&Resource> = tally.left.iter().filter(|found| kinds.contains(&found.kind)).collect();
             // Groups that name each other can be removed only once those rules are.
             for group in in_turn.iter().filter(|found| found.kind == Kind::SecurityGroup) {
                 self.untangle(group).await?;
             }
             let removals = stream::iter(in_turn).filter(|found| std::future::ready(is_to_remove(found)));
-            let removals =
-                removals.map(async |found| (found, self.remove(found, account.terminated.contains(&found.id)).await));
+            let removals = removals.map(async |found| (found, self.remove(found).await));
             let outcomes: Vec<_> = removals.buffer_unordered(self.work.parallel).collect().await;
             let (mut obstacle, mut failure) = (None, None);
             for (found, outcome) in outcomes {
-                account.terminated.extend((found.kind == Kind::Instance && outcome.is_ok()).then(|| found.id.clone()));
+                tally.instances.extend((found.kind == Kind::Instance && !found.is_going()).then(|| found.id.clone()));
                 match outcome {
-                    Ok(None) => drop(account.removed.insert(found.id.clone())),
+                    Ok(None) => drop(tally.removed.insert(found.id.clone())),
                     Ok(waiting) => obstacle = obstacle.or(waiting),
                     Err(refusal) => failure = failure.or(Some(refusal)),
                 }
             }
-            account.left.retain(|found| !account.removed.contains(&found.id));
+            tally.left.retain(|found| !tally.removed.contains(&found.id));
             if failure.is_some() || obstacle.is_some() {
                 return failure.map_or(Ok(obstacle), Err);
             }
@@ -125,11 +121,11 @@ impl Teardown<'_> {
     }
 
     /// Says what there is to wait for, if it is not gone yet.
-    async fn remove(&self, found: &Resource, was_asked: bool) -> Result<Option<Failure>> {
+    async fn remove(&self, found: &Resource) -> Result<Option<Failure>> {
         let (task, began) = (format!("remove {}", found.title()), Instant::now());
         let place =
             Some(found.part()).filter(|part| found.kind == Kind::Instance && !part.is_empty()).unwrap_or(CLUSTER);
-        let outcome = if was_asked || found.is_going() { Ok(()) } else { self.delete(found).await };
+        let outcome = if found.is_going() { Ok(()) } else { self.delete(found).await };
         let outcome = match outcome {
             Ok(()) if found.kind == Kind::NatGateway => self.release_addresses(found).await,
             outcome => outcome,
@@ -137,11 +133,18 @@ impl Teardown<'_> {
         match outcome {
             Ok(()) => {}
             Err(refusal) if IN_USE.contains(&refusal.code.as_str()) => return Ok(Some(in_use(found, refusal))),
+            // What is new may be listed and still unknown to the call that removes it.
+            Err(refusal) if refusal.is_not_found() => {
+                let unsettled = || Failure::new(format!("{} is listed, and yet not found", found.title()));
+                return Ok(self.is_listed(found).await?.then(|| unsettled().cure("run the command again")));
+            }
             // A policy that goes by tags denies what is gone, since that has none.
-            Err(refusal) if refusal.is_denial() && found.kind != Kind::Gateway && !self.is_listed(found).await? => {}
+            Err(refusal) if refusal.is_denial() && found.kind != Kind::Gateway && !self.is_listed(found).await? => {
+                return Ok(None);
+            }
             Err(refusal) => return Err(refusal.into()),
         }
-        if !was_asked {
+        if !found.is_going() {
             self.work.progress.report(place, Event::Did(&task, began.elapsed()));
         }
         let ending =
@@ -155,17 +158,8 @@ impl Teardown<'_> {
 
     async fn delete(&self, found: &Resource) -> Result<(), Refusal> {
         let (call, parameter) = match found.kind {
-            // One that is new may be unknown to this call, and must not pass for gone.
-            Kind::Instance => {
-                return self
-                    .client
-                    .call_patiently(Call::TerminateInstances, &Params::of("InstanceId.1", &found.id))
-                    .await
-                    .map(drop);
-            }
-            Kind::KeyPair => {
-                return self.client.undo(Call::DeleteKeyPair, &Params::of("KeyName", found.text("keyName"))).await;
-            }
+            Kind::Instance => (Call::TerminateInstances, "InstanceId.1"),
+            Kind::KeyPair => (Call::DeleteKeyPair, "KeyName"),
             Kind::Volume => (Call::DeleteVolume, "VolumeId"),
             Kind::Interface => (Call::DeleteNetworkInterface, "NetworkInterfaceId"),
             Kind::Balancer => (Call::DeleteLoadBalancer, "LoadBalancerArn"),
@@ -177,14 +171,14 @@ impl Teardown<'_> {
             Kind::Vpc => (Call::DeleteVpc, "VpcId"),
             Kind::NatGateway => (Call::DeleteNatGateway, "NatGatewayId"),
         };
-        let params = Params::of(parameter, &found.id);
+        let params = Params::of(parameter, if found.kind == Kind::KeyPair { found.text("keyName") } else { &found.id });
         for link in found.details.texts("associationSet/item/routeTableAssociationId") {
             self.client.undo(Call::DisassociateRouteTable, &Params::of("AssociationId", link)).await?;
         }
         if found.kind == Kind::Gateway && !found.vpc().is_empty() {
             self.client.undo(Call::DetachInternetGateway, &params.clone().with("VpcId", found.vpc())).await?;
         }
-        self.client.undo(call, &params).await
+        self.client.call(call, &params).await.map(drop)
     }
 
     /// Holodeck allocates an address for its NAT gateway alone. Anyone else's may be wanted again.

@@ -78,9 +78,9 @@ impl Call {
         format!("{}:{}", self.service().prefix, self.name())
     }
 
-    /// These take no client token and no unique name, so a second one makes a second resource.
+    /// These take no client token. Only a load balancer has a unique name, and that is too dear to rest on alone.
     pub(in crate::providers::aws) fn may_repeat(self) -> bool {
-        !matches!(self, Self::CreateVpc | Self::CreateInternetGateway)
+        !matches!(self, Self::CreateVpc | Self::CreateInternetGateway | Self::CreateLoadBalancer)
     }
 
     /// The parameter that asks for a further page, and the element that announces one.
