@@ -248,7 +248,10 @@ fn explained(task: &str, status: i32, lines: &[String]) -> Failure {
         Some((at, cause, cure)) => {
             explain(task, status, &format!("{}\ncause: {cause}\ncure: {cure}", lines[..at].join("\n")))
         }
-        None => explain(task, status, &lines.join("\n")).with_severity(Severity::Failed),
+        None => Failure::new(format!("cannot {task}"))
+            .output(&lines.join("\n"))
+            .cause(format!("the engine exited with status {status}"))
+            .cure("correct what it printed; the `mirrors` of the file that -f names apply to every download"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::reference::Reference;
 use crate::catalog::driver::{Platform, branch_of};
-use crate::catalog::driver_image::ServicePack;
+use crate::catalog::driver_image::{ServicePack, kernel_tag};
 use crate::catalog::security::kernel::Kernel;
 use crate::catalog::{Arch, Os, RepositorySource};
 use crate::failure::{Failure, Result};
@@ -94,10 +94,7 @@ impl Wishes {
         let arch = self.arch.or(pool.and_then(|pool| pool.arch)).unwrap_or_default();
         let in_file = pool.and_then(|pool| image::wanted(pool.gpu.as_ref()?, &os));
         let wanted = self.over(in_file.clone(), &os)?;
-        let kernel = named_kernel.map(|name| Kernel::named(name, &os, arch, None)).transpose();
-        let kernel =
-            kernel.map_err(|cause| Failure::usage(cause).cure("give it as `uname -r` prints it on the node"))?;
-        let kernel = kernel.map(|kernel| kernel.release);
+        let kernel = named_kernel.map(|name| kernel_release(name, &os, arch)).transpose()?;
         if wanted.precompiled && kernel.is_none() {
             return Err(Failure::usage("the image is precompiled, and no kernel is named")
                 .cure("give --kernel what `uname -r` prints on the nodes, or set host.kernel.version"));
@@ -157,6 +154,14 @@ impl Wishes {
         wanted.precompiled |= self.kernel.is_some();
         wanted.version = self.driver.clone().or(wanted.version);
         wanted.refusal().map_or(Ok(wanted), Err)
+    }
+}
+
+fn kernel_release(name: &str, os: &Os, arch: Arch) -> Result<String> {
+    let refusal = |cause| Failure::usage(cause).cure("give it as `uname -r` prints it on the node");
+    match Kernel::named(name, os, arch, None).map_err(refusal)?.release {
+        release if kernel_tag(&release) == release => Ok(release),
+        release => Err(refusal(format!("no kernel of SLES is called `{}`", release.escape_debug()))),
     }
 }
 

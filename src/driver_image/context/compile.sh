@@ -28,7 +28,7 @@ compile_modules() (
   mkdir -p "/opt/nvidia-driver/modules/$1/$2"
   find "/lib/modules/$1/" \( -path '*/updates/*' -o -path '*/extra/*' \) -name 'nvidia*.ko*' \
     -exec cp -t "/opt/nvidia-driver/modules/$1/$2" {} +
-  dkms remove -m "$name" -v "$release" --all
+  dkms remove -m "$name" -v "$release" -k "$1"
   rm -r "/usr/src/${tree:?}"
 )
 
