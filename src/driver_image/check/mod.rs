@@ -94,7 +94,9 @@ fn questions<'a>(needs: &'a [Need], findings: &mut Findings) -> Vec<Question<'a>
             None => {
                 let warning = "this operator's default driver is not known, so its image is not looked for; \
                                set gpu.driver.version";
-                findings.warnings.push((need.node.clone(), warning.into()));
+                if findings.warnings.is_empty() {
+                    findings.warnings.push((need.node.clone(), warning.into()));
+                }
                 continue;
             }
         };

@@ -30,8 +30,10 @@ mirrored_line() (
   printf '%s\n' "$line"
 )
 
+# Not the rest of /etc/zypp: on a registered SLES, the engine mounts that machine's credentials there.
 remember_repositories() {
-  cp -a /etc/zypp /etc/zypp.before
+  mkdir -p /etc/zypp/repos.d /etc/zypp/services.d /opt/nvidia-driver/zypp
+  cp -a /etc/zypp/repos.d /etc/zypp/services.d /opt/nvidia-driver/zypp/
 }
 
 # install_missing_tools COMMAND:PACKAGE...
@@ -81,16 +83,18 @@ take_module_source() {
 
 # zypper keeps the addresses that SUSE gave it, and those hold tokens.
 forget_repositories() {
-  rm -rf /etc/zypp /var/cache/zypp/* /var/log/zypp* /var/log/suseconnect.log /var/lib/zypp/AnonymousUniqueId \
-    /var/tmp/zypp.* /var/tmp/TmpDir.* /var/tmp/TmpFile.*
-  mv /etc/zypp.before /etc/zypp
+  rm -rf /etc/zypp/repos.d /etc/zypp/services.d /var/cache/zypp/* /var/log/zypp* /var/log/suseconnect.log \
+    /var/lib/zypp/AnonymousUniqueId /var/tmp/zypp.* /var/tmp/TmpDir.* /var/tmp/TmpFile.*
+  mv /opt/nvidia-driver/zypp/* /etc/zypp/
+  rmdir /opt/nvidia-driver/zypp
 }
 
+# The password goes through a pipe, since every user of this machine can see an argument. A mount enters no layer.
 refuse_copies_of_credentials() (
-  [ -s /run/secrets/SCCcredentials ] || exit 0
-  # Not as an argument, which every user of this machine can see.
-  copies=$(sed -n 's/^ *password *= *\([[:graph:]]\{8,\}\).*/\1/p' /run/secrets/SCCcredentials |
-    grep -rlsF -D skip -f - /etc /home /opt /root /tmp /usr/local /var | xargs)
+  copies=$(cat /run/secrets/SCCcredentials /run/secrets/credentials.d/SCCcredentials /etc/zypp/credentials.d/SCCcredentials 2>/dev/null |
+    sed -n 's/^ *password *= *\([[:graph:]]\{8,\}\).*/\1/p' |
+    grep -rlsF -D skip -f - /etc /home /opt /root /tmp /usr/local /var |
+    grep -vxF "$(cut -d ' ' -f 2 /proc/self/mounts)" | xargs)
   [ -z "$copies" ] ||
     fail "the password of SCCcredentials is in $copies, so the image is not kept" 'use a base image that keeps no copy of it'
 )

@@ -68,8 +68,9 @@ impl Candidate<'_> {
             )),
             _ => None,
         });
-        let unsigned = (self.facts.driver.secure_boot && !self.image.precompiled).then(|| {
-            "Secure Boot is on, and refuses modules that the driver image compiles on the node, unless it signs them; \
+        let is_signed = self.image.precompiled && self.image.vendor.is_some();
+        let unsigned = (self.facts.driver.secure_boot && !is_signed).then(|| {
+            "Secure Boot is on, and refuses the driver image's modules unless an enrolled key has signed them; \
              use a vendor's precompiled image, or set gpu.driver.managedBy to host"
                 .to_owned()
         });

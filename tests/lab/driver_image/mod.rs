@@ -7,7 +7,7 @@ use pod::Pod;
 use registry::Registry;
 
 use crate::driver::give_gpu;
-use crate::support::{Cluster, Hosts, Run, in_lab, mirrors, pool};
+use crate::support::{Cluster, Hosts, Run, in_lab, lab, mirrors, pool};
 
 const KERNEL: &str = "6.4.0-150600.23.25-default";
 const CANARY: &str = "canary-4b1d9e07c2aa";
@@ -130,4 +130,33 @@ fn a_build_refuses_the_wrong_base_a_strange_key_a_missing_release_and_a_kernel_o
     let file = std::fs::read_to_string(cluster.path("sheerleg.yaml")).unwrap();
     std::fs::write(cluster.path("sheerleg.yaml"), file.split("  keys:").next().unwrap()).unwrap();
     build(&["--service-pack", "15.6"]).failed(1, &["is not a trusted key"]);
+}
+
+#[test]
+#[ignore = "slow: make test-all"]
+fn credentials_that_the_engine_mounts_by_itself_are_not_copied_and_a_copy_stops_the_build() {
+    let cluster = without_hosts("branch: 580, image: localhost/mounted");
+    let credentials = write_credentials(&cluster);
+    let context = cluster.path("context").display().to_string();
+    let flags = ["--service-pack", "15.6", "--engine", "podman", "--context", &context];
+    let printed = as_builder(&cluster, &[&["driver-image", "build"], &flags[..]].concat()).succeeded().stdout;
+    let words = shlex::split(&printed).unwrap();
+    // As podman's mounts.conf has it on a registered SLES.
+    let mount = format!("--volume={credentials}:/etc/zypp/credentials.d/SCCcredentials:ro");
+    let build = || Run::of(lab(&["run"]).args(&words[..2]).arg(&mount).args(&words[2..]));
+    build().succeeded();
+    let search = format!("grep -rl {CANARY} /etc /opt /var || true");
+    let look = ["podman", "run", "--rm", "--network=none", "--entrypoint=sh", "localhost/mounted:580-sles15.6"];
+    assert_eq!(in_lab(&[&look[..], &["-c", &search]].concat()), "");
+
+    let script = cluster.path("context/install");
+    let careless = "\ncp /etc/zypp/credentials.d/SCCcredentials /root/copy\n  forget_repositories\n";
+    std::fs::write(&script, std::fs::read_to_string(&script).unwrap().replace("\n  forget_repositories\n", careless))
+        .unwrap();
+    let refused = build();
+    assert!(
+        refused.code != 0 && refused.stdout.contains("is in /root/copy, so the image is not kept"),
+        "{}",
+        refused.stdout
+    );
 }
