@@ -29,7 +29,7 @@ pub struct Sight {
     pub(super) nodes: BTreeMap<String, Node>,
     deployment: Option<Deployment>,
     /// By UID. Only those that the operator made.
-    daemon_sets: HashMap<String, DaemonSet>,
+    daemon_sets: BTreeMap<String, DaemonSet>,
     /// The newest of each DaemonSet, by its UID.
     revisions: HashMap<String, ControllerRevision>,
     /// By node. Those that have none yet are under "".

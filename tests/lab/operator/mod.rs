@@ -84,8 +84,8 @@ fn plan_shows_the_hand_over_and_up_asks_before_it_drains_the_node_and_removes_it
     run(&["up"]).failed(2, &["drain gpu-1", "--yes"]);
     cluster.sh("gpu-1", "nvidia-smi -L");
 
-    // The stand-in's driver drives nothing, so it is only the CUDA workload that fails.
-    let up = run(&["up", "--yes", "-o", "json"]).failed(1, &["cuda-1", "RuntimeClass"]);
+    // The stand-in has no toolkit, so the real containerd has lost its handler, and `verify` says so.
+    let up = run(&["up", "--yes", "-o", "json"]).failed(1, &["no runtime for", "no working handler `nvidia`"]);
     assert!(up.stderr.contains("gpu-1: hand the driver over to the GPU Operator: done"), "{}", up.stderr);
     cluster.sh(
         "gpu-1",
