@@ -71,7 +71,9 @@ class Moto:
 
     def call_json(self, service: str, action: str, params: Params) -> tuple[int, str]:
         target = f"{model(service).metadata['targetPrefix']}.{action}"
-        return self.post(service, {"Content-Type": "application/x-amz-json-1.1", "X-Amz-Target": target}, json.dumps(params))
+        return self.post(
+            service, {"Content-Type": "application/x-amz-json-1.1", "X-Amz-Target": target}, json.dumps(params)
+        )
 
     def all(self, kind: str) -> dict[str, Element]:
         service, action, items, name = LISTS[kind]

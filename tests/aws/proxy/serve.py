@@ -73,7 +73,9 @@ class Account:
             return 200, self.security_token(action, person, params)
         region.authorize(service, action, params)
         if action == "GetServiceQuota" and params["ServiceCode"] == "ec2":
-            return 200, json.dumps({"Quota": {"Value": float(self.settings.get("quotas", {}).get(params["QuotaCode"], 512))}})
+            return 200, json.dumps(
+                {"Quota": {"Value": float(self.settings.get("quotas", {}).get(params["QuotaCode"], 512))}}
+            )
         if action == "GetParameter" and params["Name"] in self.settings.get("parameters", {}):
             return 200, json.dumps({"Parameter": {"Value": self.settings["parameters"][params["Name"]]}})
         if known.protocol == "json":
@@ -89,7 +91,9 @@ class Account:
             return wrapped("sts", action, f"<Account>{self.number}</Account><Arn>{arn}</Arn>")
         key = f"<AccessKeyId>{self.number}.{params['RoleArn'].rsplit('/')[-1]}</AccessKeyId>"
         rest = f"<SecretAccessKey>{SECRET}</SecretAccessKey><SessionToken>token</SessionToken>"
-        return wrapped("sts", action, f"<Credentials>{key}{rest}<Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>")
+        return wrapped(
+            "sts", action, f"<Credentials>{key}{rest}<Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>"
+        )
 
     def control(self, order: dict[str, Any]) -> Any:
         moto = self.region(order.get("region", "us-west-2")).moto
@@ -105,7 +109,9 @@ class Account:
         if "paths" in order:
             calls = [(model(service), action) for service, action in (call.split(":") for call in order["of"])]
             replies = [(known, known.operations[action].get("output")) for known, action in calls]
-            return [p for p in order["paths"] if not any(at and known.has_path(at, p.split("/")) for known, at in replies)]
+            return [
+                p for p in order["paths"] if not any(at and known.has_path(at, p.split("/")) for known, at in replies)
+            ]
         log = {"calls": self.calls, "violations": self.violations, "struck": bool(self.struck)}
         self.calls, self.violations = [], []
         return log
@@ -126,7 +132,11 @@ def error_body(service: str, refusal: Refusal) -> str:
     error = f"<Error><Code>{refusal.code}</Code><Message>{escape(refusal.message)}</Message></Error>"
     if model(service).protocol == "json":
         return json.dumps({"__type": f"com.amazonaws#{refusal.code}", "message": refusal.message})
-    return f"<Response><Errors>{error}</Errors></Response>" if service == "ec2" else f"<ErrorResponse>{error}</ErrorResponse>"
+    return (
+        f"<Response><Errors>{error}</Errors></Response>"
+        if service == "ec2"
+        else f"<ErrorResponse>{error}</ErrorResponse>"
+    )
 
 
 class Server(ThreadingHTTPServer):
@@ -166,7 +176,7 @@ class Handler(BaseHTTPRequestHandler):
             with account.lock:
                 try:
                     self.reply(200, json.dumps(account.control(json.loads(body))))
-                except Exception:
+                except Exception:  # noqa: BLE001 - the test is told of it
                     self.reply(500, traceback.format_exc())
             return
         target = self.headers["X-Amz-Target"]
@@ -187,14 +197,18 @@ class Handler(BaseHTTPRequestHandler):
                 if signed and self.signature(signed[2], signed[3], body) != signed[4]:
                     raise ValueError("the signature is wrong")
                 if fault in ("fail", "error", "throttle"):
-                    throttling = Refusal("RequestLimitExceeded", status=503) if service == "ec2" else Refusal("Throttling")
-                    raise {"fail": Refusal("Blocked"), "error": Refusal("InternalError", status=500)}.get(fault, throttling)
+                    throttling = (
+                        Refusal("RequestLimitExceeded", status=503) if service == "ec2" else Refusal("Throttling")
+                    )
+                    raise {"fail": Refusal("Blocked"), "error": Refusal("InternalError", status=500)}.get(
+                        fault, throttling
+                    )
                 status, answer = account.answer(service, account.region(region), person, action, params)
                 if fault == "gone":
                     raise Refusal("InvalidResource.NotFound")
             except Refusal as refusal:
                 status, answer = refusal.status, error_body(service, refusal)
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - the test is told of it
                 account.violations.append(f"{action}: {error!r}")
                 status, answer = 400, error_body(service, Refusal("ValidationError", repr(error)))
         if fault not in ("drop", "cut"):

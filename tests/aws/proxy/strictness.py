@@ -125,7 +125,9 @@ class Region:
             blocked = self.is_held(params["VpcId"])
         elif action == "DeleteVpc":
             groups = [group for group in moto.all("group").values() if group.findtext("groupName") != "default"]
-            blocked = any(params["VpcId"] in texts(item, ".//vpcId") for item in [*groups, *moto.all("gateway").values()])
+            blocked = any(
+                params["VpcId"] in texts(item, ".//vpcId") for item in [*groups, *moto.all("gateway").values()]
+            )
         elif action == "AssociateRouteTable":
             if any(params["SubnetId"] in texts(table, ".//subnetId") for table in moto.all("table").values()):
                 raise Refusal("Resource.AlreadyAssociated")
