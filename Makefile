@@ -4,13 +4,15 @@
 CARGO := MAKEFLAGS= cargo
 SIDE_BY_SIDE := --no-print-directory --jobs=2
 
-.PHONY: help demo demo-down test test-all lint setup root tools build-lab build-binary build-tests
+.PHONY: help demo demo-down test test-all e2e-aws e2e-rke2 lint setup root tools build-lab build-binary build-tests
 
 help:
 	@echo 'make demo       bring up a two-node cluster in the lab'
 	@echo 'make demo-down  remove it'
 	@echo 'make test       run the static checks, the tests and the install check'
 	@echo 'make test-all   the same, and the slow lab tests'
+	@echo 'make e2e-aws    build and remove nine GPU nodes in your AWS account, which costs money'
+	@echo 'make e2e-rke2   take your SLES hosts through RKE2 and each way to a driver'
 	@echo 'make lint       run only the static checks'
 
 demo: setup
@@ -28,6 +30,9 @@ test: root setup tools
 
 test-all: test
 	scripts/with-lab cargo test --locked --test lab -- --ignored
+
+e2e-aws e2e-rke2: build-binary
+	SHEERLEG=$${SHEERLEG:-$(CURDIR)/target/debug/sheerleg} scripts/$@
 
 lint: tools
 	MAKEFLAGS= scripts/lint

@@ -24,7 +24,11 @@ fn ask_lab(arguments: &[&str]) -> String {
 
 /// A pool of the lab's image of `os`, as one entry of `nodes`. `more` is further fields, each after a comma.
 pub fn pool(name: &str, os: &str, more: &str) -> String {
-    format!("- {{name: {name}, os: {os}, image: '{}'{more}}}\n", ask_lab(&["image", os]).trim())
+    format!("- {{name: {name}, os: {os}, image: '{}'{more}}}\n", image_of(os))
+}
+
+pub fn image_of(os: &str) -> String {
+    ask_lab(&["image", os]).trim().into()
 }
 
 pub fn mirrors() -> String {

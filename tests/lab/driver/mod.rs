@@ -12,9 +12,13 @@ const MACHINE: &str = include_str!("machine/give-gpu.sh");
 
 /// All the set-up that `gpu.driver` needs on a node: a Tesla T4, a kernel, and a repository with its headers.
 pub fn give_gpu(hosts: &Hosts, node: &str) {
-    let kmod = quote(include_str!("machine/kmod.sh"));
-    let site = mirror_of("kernels.invalid");
-    on_machine(hosts, node, &format!("printf %s {kmod} >/usr/local/sbin/kmod.sh\ngive_gpu {site}"));
+    hosts.sh(node, &gpu_set_up());
+}
+
+/// The same, as shell for root on the node.
+pub fn gpu_set_up() -> String {
+    let (kmod, site) = (quote(include_str!("machine/kmod.sh")), mirror_of("kernels.invalid"));
+    format!("{MACHINE}\nprintf %s {kmod} >/usr/local/sbin/kmod.sh\ngive_gpu {site}")
 }
 
 /// Shell that may use the functions of `give-gpu.sh`.
