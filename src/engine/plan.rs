@@ -36,7 +36,18 @@ impl Engine<'_> {
                 .cause("an offline plan cannot ask the machines")
                 .cure("set the pool's `os`, or plan without --offline"));
         }
-        self.compare(self.provider.outline(&self.nodes), None, Purpose::Looking).await
+        // A file may be planned away from the machine that holds what it names.
+        let inputs = Inputs::read_except(self.spec, |path| {
+            let is_absent = !path.exists();
+            if is_absent {
+                self.warn(
+                    CLUSTER,
+                    &format!("there is no {}, so the plan leaves it out; `up` needs it", path.display()),
+                );
+            }
+            is_absent
+        })?;
+        self.compare_with(inputs, self.provider.outline(&self.nodes), None, Purpose::Looking).await
     }
 
     /// Changes nothing.
@@ -69,7 +80,16 @@ impl Engine<'_> {
     }
 
     pub(super) async fn compare(&self, survey: Survey, record: Option<&Record>, purpose: Purpose) -> Result<Plan> {
-        let inputs = Inputs::read(self.spec)?;
+        self.compare_with(Inputs::read(self.spec)?, survey, record, purpose).await
+    }
+
+    async fn compare_with(
+        &self,
+        inputs: Inputs,
+        survey: Survey,
+        record: Option<&Record>,
+        purpose: Purpose,
+    ) -> Result<Plan> {
         let mut members = self.meet(survey.machines, purpose).await;
         let topology = self.topology(&members, record).behind(survey.balancer);
         let mut objections = self.preflight(&members, &topology, record);

@@ -104,6 +104,7 @@ impl Engine<'_> {
     /// What the file refers to, and what this machine must download.
     async fn check_inputs(&self) -> Result<()> {
         Inputs::read(self.spec)?;
+        Inputs::require_checksums(self.spec)?;
         Inputs::require_secrets(self.spec)?;
         self.progress().report(CLUSTER, Event::Doing("check the downloads"));
         cluster::prefetch(self.spec, &self.downloads()).await

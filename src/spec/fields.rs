@@ -129,7 +129,7 @@ sections! {
         field("port", Number(65535), "The port, where a host names none."),
         field("jump", TEXTS, "Jump hosts as `[user@]host[:port]`, nearest first: a list, or one string with commas."),
         field("jumpKey", Text, "The path of the jump hosts' private key, where it is not `key`."),
-        field("agent", Text, "The path of an agent's socket, in place of `$SSH_AUTH_SOCK`."),
+        field("agent", Text, "The path of an agent's socket, or `SSH_AUTH_SOCK`. Its keys are offered besides `key`."),
         field("connectTimeout", Text, "How long a host may take to answer. If absent, `15s`."),
         field("keepalive", Text, "How often a silent connection is checked. If absent, `10s`."),
         field("config", Text, "The path of a file to read in place of your `ssh_config`."),
@@ -189,7 +189,7 @@ sections! {
     ]
     GPU "gpu" [
         field("driver", Map(&DRIVER), "The NVIDIA driver."),
-        field("toolkit", Map(&TOOLKIT), "The NVIDIA Container Toolkit. A driver and a runtime imply it, unless there is an operator."),
+        field("toolkit", Either(&[Flag, Map(&TOOLKIT)]), "The NVIDIA Container Toolkit. A driver and a runtime imply it, unless there is an operator or this is `false`."),
         field("devicePlugin", Flag, "NVIDIA's device plugin. If absent, it comes with Kubernetes unless the operator does."),
         field("operator", Map(&OPERATOR), "The NVIDIA GPU Operator."),
     ]
@@ -254,7 +254,7 @@ sections! {
         field("run", Text, "The script itself."),
         field("file", Text, "The script's path on this machine, in place of `run`."),
         field("url", Text, "Where the node downloads the script, in place of `run`."),
-        field("sha256", Text, "The checksum of what is at `url`."),
+        field("sha256", Text, "The checksum of what is at `url`. `up` refuses `unknown`."),
         field("pools", TEXTS, "The pools that it runs on. If absent, all."),
         field("env", Named(&SECRET_VALUE), "Its environment variables. Their values are never shown."),
         field("runAs", Choice(RunAs::NAMES), "`login` is the user that SSH logs in as.").or("root"),
@@ -269,7 +269,7 @@ sections! {
     ]
     CHECKED_URL "download" [
         field("url", Text, "Where the node downloads it.").required(),
-        field("sha256", Text, "Its checksum.").required(),
+        field("sha256", Text, "Its checksum. `up` refuses `unknown`.").required(),
     ]
     SECRET "secret" [
         field("env", Text, "The environment variable that holds it."),

@@ -124,7 +124,7 @@ fn pool(pool: &Pool, defaults: &PoolDefaults) -> Value {
         "taints": texts(&pool.taints),
         "host": host_settings(&pool.host),
         "runtime": pool.runtime.as_ref().map(runtime),
-        "gpu": pool.gpu.as_ref().map(|own| gpu(own, inherited)).or(inherited.map(|_| false.into())),
+        "gpu": pool.gpu.as_ref().map(|own| pool_gpu(own, inherited)).or(inherited.map(|_| false.into())),
     }))
 }
 
@@ -158,6 +158,15 @@ fn runtime(runtime: &Runtime) -> Value {
     present(
         json!({"name": runtime.name.name(), "version": text(runtime.version), "git": runtime.git.as_ref().map(git)}),
     )
+}
+
+/// A toolkit that the pool lacks must not be implied or inherited when this is read again.
+fn pool_gpu(own: &Gpu, inherited: Option<&Gpu>) -> Value {
+    let mut shape = gpu(own, inherited);
+    if own.toolkit.is_none() && (own.operator.is_none() || inherited.is_some_and(|gpu| gpu.toolkit.is_some())) {
+        shape["toolkit"] = false.into();
+    }
+    shape
 }
 
 fn gpu(gpu: &Gpu, inherited: Option<&Gpu>) -> Value {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Hook, HookScript, Secret, Spec};
+use super::{CheckedUrl, DriverOrigin, Hook, HookScript, Secret, Spec};
 use crate::failure::{Failure, Result};
 
 /// As much of a file as a node's probe reads back.
@@ -26,14 +26,22 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn read(spec: &Spec) -> Result<Self> {
+        Self::read_except(spec, |_| false)
+    }
+
+    /// Without the scripts and the configuration whose paths `is_left_out` picks.
+    pub fn read_except(spec: &Spec, is_left_out: impl Fn(&Path) -> bool) -> Result<Self> {
         let literal = |secret: &Secret| secret.reveal().map_or_else(|_| secret.clone(), Secret::Literal);
         let mut inputs = Self { mirror_ca: spec.mirrors.read_ca()?, ..Self::default() };
         if let Some(kubernetes) = &spec.kubernetes {
-            inputs.kubernetes_config = super::config_file::read(kubernetes)?;
+            if !kubernetes.config_file.as_deref().is_some_and(&is_left_out) {
+                inputs.kubernetes_config = super::config_file::read(kubernetes)?;
+            }
             inputs.rke2_token = kubernetes.rke2.token.as_ref().map(literal);
         }
         for hook in &spec.hooks {
             match &hook.script {
+                HookScript::File(path) if is_left_out(path) => {}
                 HookScript::File(path) => drop(inputs.hook_files.insert(path.clone(), read_script(hook, path)?)),
                 HookScript::Inline(text) => check_script(hook, text.as_bytes())?,
                 HookScript::Url(_) => {}
@@ -42,6 +50,23 @@ impl Inputs {
             inputs.hook_env.insert(hook.name.clone(), env.collect());
         }
         Ok(inputs)
+    }
+
+    /// Fails unless every download that the file names has its checksum.
+    pub fn require_checksums(spec: &Spec) -> Result<()> {
+        let scripts = spec.hooks.iter().filter_map(|hook| match &hook.script {
+            HookScript::Url(script) => Some(script),
+            _ => None,
+        });
+        let runfiles = spec.pools.iter().filter_map(|pool| match &pool.gpu.as_ref()?.driver.as_ref()?.origin {
+            DriverOrigin::Runfile(runfile) => Some(runfile),
+            _ => None,
+        });
+        scripts.chain(runfiles).find(|download| download.sha256 == CheckedUrl::UNKNOWN).map_or(Ok(()), |download| {
+            Err(Failure::usage(format!("cannot use {}", download.url))
+                .cause("the file gives no checksum for it, and nodes run nothing that is not checked")
+                .cure("download it, and give what `sha256sum` prints as `sha256`, or in Holodeck's file as `checksum`"))
+        })
     }
 
     /// Fails unless every secret can be read, and every hook given its `env`.

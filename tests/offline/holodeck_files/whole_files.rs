@@ -13,7 +13,6 @@ const EVERYTHING: &str = include_str!("everything.yaml");
 #[track_caller]
 fn assert_plans_as_its_conversion(text: &str) {
     let sandbox = Sandbox::with_file(text);
-    sandbox.write("examples/kind.yaml", "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n");
     sandbox.write("native.yaml", &foreign::convert(&source(text)).unwrap_or_else(|errors| panic!("{errors}")).0);
     sandbox.run("check").exits(0);
     let [original, native] = ["", "-f native.yaml"].map(|file| sandbox.run(&format!("plan --offline -o json {file}")));
@@ -55,4 +54,25 @@ fn a_relative_path_is_beside_the_file_or_else_in_the_working_directory() {
     assert_mentions(plan(), &["from the working directory"]);
     sandbox.write("tests/a.sh", "echo from beside the file");
     assert_mentions(plan(), &["from beside the file"]);
+}
+
+#[test]
+fn a_missing_file_or_checksum_is_planned_and_stops_only_up() {
+    for (section, warning, refusal) in [
+        ("customTemplates: [{name: a, file: a.sh}]", "a.sh, so the plan leaves it out", "the script of hook a"),
+        ("kubernetes: {install: true, installer: kind, kindConfig: a.yaml}", "leaves it out", "a.yaml"),
+        ("customTemplates: [{name: a, url: 'https://a.invalid/a'}]", "has no checksum", "error: cannot use https"),
+        (
+            "nvidiaDriver: {install: true, source: runfile, runfile: {url: 'https://a.invalid/a.run'}}",
+            "has no checksum",
+            "error: cannot use https",
+        ),
+    ] {
+        let text = file(&format!("{SSH}{section}"));
+        assert_plans_as_its_conversion(&text);
+        let sandbox = Sandbox::with_file(&text);
+        assert_mentions(sandbox.run("plan --offline").exits(0).stderr, &[warning]);
+        assert_mentions(sandbox.run("up").exits(2).stderr, &[refusal]);
+        assert!(!sandbox.path("state/clusters/demo/state.json").exists());
+    }
 }
