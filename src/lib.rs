@@ -8,6 +8,8 @@ pub mod change;
 
 pub mod progress;
 
+mod https;
+
 pub mod catalog;
 
 pub mod spec;

@@ -23,3 +23,9 @@ pub trait Progress {
     /// `place` is a node's name, or [`CLUSTER`].
     fn report(&self, place: &str, event: Event);
 }
+
+pub struct Silence;
+
+impl Progress for Silence {
+    fn report(&self, _place: &str, _event: Event) {}
+}

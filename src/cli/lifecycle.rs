@@ -6,8 +6,8 @@ use super::args::{Stage, Which};
 use super::load::Loaded;
 use super::output::note;
 use super::{Ending, Error, Exit, Shell, render, until_interrupted};
-use crate::engine::Until;
-use crate::failure::Failure;
+use crate::engine::{Engine, Report, Until};
+use crate::failure::{Failure, Severity};
 use crate::spec::Inputs;
 
 pub(super) fn check(shell: &Shell, which: &Which) -> Ending {
@@ -58,10 +58,22 @@ pub(super) async fn up(shell: &Shell, which: &Which, yes: bool, until: Option<St
     let loaded = Loaded::buildable(which)?;
     shell.display.narrate();
     let ask = async |deed: &str| if yes { Ok(()) } else { confirm(shell, deed).await };
-    let report = until_interrupted(loaded.engine(shell)?.up(until, ask)).await?;
+    let report = bring_up(&loaded.engine(shell)?, until, ask).await?;
     shell.display.clear();
     shell.output.result(&report, render::up)?;
     unless_failed(report.errors, Exit::Done)
+}
+
+/// An interrupt, like a failure, leaves cloud machines running.
+pub(super) async fn bring_up(
+    engine: &Engine<'_>,
+    until: Until,
+    confirm: impl AsyncFn(&str) -> Result<(), Failure>,
+) -> Result<Report, Failure> {
+    until_interrupted(engine.up(until, confirm)).await.map_err(|failure| match engine.billing_note() {
+        Some(note) if failure.parts().severity == Severity::Interrupted => failure.cause(note),
+        _ => failure,
+    })
 }
 
 pub(super) async fn verify(shell: &Shell, which: &Which) -> Ending {

@@ -49,7 +49,7 @@ pub struct NodeStatus {
 impl Api {
     /// Makes no request. The connection is direct, like SSH's, whatever `HTTPS_PROXY` says.
     pub async fn connect(kubeconfig: &str, context: Context) -> Result<Self> {
-        super::choose_tls_provider();
+        crate::https::choose_tls_provider();
         let Credentials { server, server_name, authority, certificate, key } = Credentials::parse(kubeconfig)?;
         let mut config = kube::Config::new(server.parse().map_err(|_| unusable("its server is not a URL"))?);
         config.root_cert = Some(certificates(&authority).ok_or_else(|| unusable("its CA is not a certificate"))?);

@@ -7,10 +7,11 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 
 use super::Context;
-use super::errors::{is_about_certificates, root_cause};
+use super::errors::is_about_certificates;
 use crate::catalog::addons::Artifact;
 use crate::catalog::sha256;
 use crate::failure::{Failure, Result};
+use crate::https::{self, root_cause};
 use crate::spec::Mirrors;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -45,7 +46,7 @@ pub async fn fetch(artifact: &Artifact, context: &Context) -> Result<Downloaded>
 /// Only for what has no checksum because it changes: a repository's index. It is not cached.
 pub async fn unverified(url: &str, context: &Context) -> Result<Vec<u8>> {
     let url = context.mirrors.rewrite(url);
-    let client = client(&context.mirrors, &url)?;
+    let client = client(&context.mirrors)?;
     let backoff = ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_times(3);
     (|| get(&client, &url)).retry(backoff).when(Failure::is_transient).await
 }
@@ -75,24 +76,9 @@ pub fn store(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     write().map_err(|error| Failure::io("write", path, &error))
 }
 
-fn client(mirrors: &Mirrors, url: &str) -> Result<reqwest::Client> {
-    super::choose_tls_provider();
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!("sheerleg/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(STALL_TIMEOUT)
-        .timeout(TOTAL_TIMEOUT)
-        .tls_certs_merge(authorities(mirrors)?);
-    builder.build().map_err(|error| {
-        cannot_download(url).cause(root_cause(&error)).cure("install this machine's CA certificates, or set mirrors.ca")
-    })
-}
-
-fn authorities(mirrors: &Mirrors) -> Result<Vec<reqwest::Certificate>> {
-    reqwest::Certificate::from_pem_bundle(mirrors.read_ca()?.unwrap_or_default().as_bytes()).map_err(|error| {
-        Failure::usage("cannot use mirrors.ca")
-            .cause(root_cause(&error))
-            .cure("name the certificate of the mirrors' CA")
+fn client(mirrors: &Mirrors) -> Result<reqwest::Client> {
+    https::client(mirrors.read_ca()?.unwrap_or_default().as_bytes(), |builder| {
+        builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(STALL_TIMEOUT).timeout(TOTAL_TIMEOUT)
     })
 }
 

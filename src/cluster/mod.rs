@@ -34,9 +34,3 @@ use crate::spec::{Node, Spec};
 fn members(spec: &Spec) -> Vec<Node> {
     spec.nodes().into_iter().filter(|node| node.pool.role.is_member()).collect()
 }
-
-/// rustls wants its provider named once in a process; a second call is refused, harmlessly.
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but it is the provider that kube is built with")]
-fn choose_tls_provider() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}

@@ -159,7 +159,7 @@ pub fn not_registered(node: &str) -> Failure {
     Failure::new("the node is not registered with the cluster")
         .on(node)
         .cause("its kubelet has not reached the API server, or the Node was deleted")
-        .cure(format!("run `sheerleg up`; if it has joined, read `sheerleg ssh {node} -- sudo journalctl -u kubelet`"))
+        .cure(format!("run `sheerleg up`; if {node} has joined, `sheerleg diagnose` gathers its kubelet's log"))
         .transient()
 }
 

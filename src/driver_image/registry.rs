@@ -1,6 +1,5 @@
 //! Asks one registry about one image, as the OCI distribution specification has it.
 
-use std::error::Error;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
@@ -11,7 +10,8 @@ use url::Url;
 
 use super::login::Login;
 use super::reference::{Reference, Source};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
+use crate::https;
 use crate::spec::Mirrors;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -33,28 +33,13 @@ pub enum Refusal {
 }
 
 pub fn client(mirrors: &Mirrors) -> Result<Client> {
-    #[allow(deprecated, reason = "ring is the provider that the rest of the program uses")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let unusable = |error: reqwest::Error| {
-        Failure::new("cannot set up TLS").cause(innermost(&error)).cure("check this machine's CAs, and mirrors.ca")
-    };
-    let authorities = reqwest::Certificate::from_pem_bundle(mirrors.read_ca()?.unwrap_or_default().as_bytes());
-    Client::builder()
-        .user_agent(concat!("sheerleg/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(REQUEST_TIMEOUT)
-        .tls_certs_merge(authorities.map_err(unusable)?)
-        .build()
-        .map_err(unusable)
-}
-
-fn innermost(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+    let authorities = mirrors.read_ca()?.unwrap_or_default();
+    https::client(authorities.as_bytes(), |builder| builder.connect_timeout(CONNECT_TIMEOUT).timeout(REQUEST_TIMEOUT))
 }
 
 impl From<reqwest::Error> for Refusal {
     fn from(error: reqwest::Error) -> Self {
-        Self::Unknown(innermost(&error.without_url()))
+        Self::Unknown(https::root_cause(&error.without_url()))
     }
 }
 

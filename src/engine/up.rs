@@ -9,7 +9,7 @@ use crate::cluster;
 use crate::failure::{Failure, Result, Severity};
 use crate::host::Planned;
 use crate::progress::{CLUSTER, Event};
-use crate::spec::Inputs;
+use crate::spec::{Inputs, Provider};
 use crate::state::{Lock, NodeRecord, Phase, Record};
 
 /// Where `up` stops.
@@ -39,13 +39,19 @@ impl Engine<'_> {
     }
 
     /// What exists and costs money, a line for each. Nothing is created before it is on record.
-    pub async fn billed(&self) -> Vec<String> {
+    async fn billed(&self) -> Vec<String> {
         if !self.store.exists() {
             return Vec::new();
         }
         let unknown =
             |failure: Failure| vec![format!("whatever was created; it cannot be listed: {}", failure.parts().what)];
         self.provider.billed().await.unwrap_or_else(unknown)
+    }
+
+    /// For a run that must end at once, and so asks nobody.
+    pub fn billing_note(&self) -> Option<String> {
+        (matches!(self.spec.provider, Provider::Aws(_)) && self.store.exists())
+            .then(|| format!("what was created still runs, and is billed until `sheerleg down {}`", self.spec.name))
     }
 
     fn stopped_by(&self, failures: Vec<Failure>) -> Report {

@@ -13,7 +13,7 @@ pub(super) const MASK: &str = "********";
 const SHORTEST_IN_OWN_OUTPUT: usize = 4;
 const SHORTEST_ELSEWHERE: usize = 6;
 
-const KEY: &str = r"(?:[a-z_-]*(?:password|passwd|passphrase|secret|token)|auth|authorization|client-key-data|[a-z_-]*(?:api|access|secret|private|certificate)[_-]?key)";
+const KEY: &str = r"(?:[a-z0-9_-]*(?:password|passwd|passphrase|secret|token)|auth|authorization|client-key-data|[a-z0-9_-]*(?:api|access|secret|private|certificate)[_-]?key)";
 const KEY_WORDS: &[&str] = &["passw", "passphrase", "secret", "token", "auth", "key"];
 /// A text or a list: as it stands in a log's own quotes, in a shell's quotes, and plainly.
 const QUOTED: &str = r#"\\"(?:\\\\\\"|\\\\\\\\|\\[^"]|[^\\])*\\"|'\\''.*?'\\''|"(?:[^"\\]|\\.)*"|'[^']*'|\[[^\]]*\]"#;

@@ -57,6 +57,7 @@ pub const POD_CIDR: &str = "10.244.0.0/16";
 pub const SERVICE_CIDR: &str = "10.96.0.0/12";
 pub const RKE2_POD_CIDR: &str = "10.42.0.0/16";
 pub const RKE2_SERVICE_CIDR: &str = "10.43.0.0/16";
+pub const CALLER: &str = "self";
 pub const HOOK_TIMEOUT: &str = "10m";
 pub const DEFAULT_OS: &str = "rocky-9";
 pub const MOST_CPUS: u32 = 4096;
@@ -107,7 +108,7 @@ sections! {
     AWS "provider.aws" [
         field("region", Text, "The region, such as `us-west-2`. If absent, the environment's or the profile's."),
         field("profile", Text, "The profile to take credentials from. If absent, the standard chain."),
-        field("allowFrom", TEXTS, "The networks that may reach SSH and the API. If absent, this machine's address."),
+        field("allowFrom", TEXTS, "The networks that may reach SSH and the API. `self` is this machine's public address.").or(CALLER),
         field("ttl", Text, "How long after an `up` the cluster expires, such as `8h`, for `cleanup --expired`."),
         field("subnet", Text, "The id of a subnet of yours. If absent, the cluster gets a VPC of its own."),
         field("keyName", Text, "A key pair of yours, whose private half is `ssh.key`. If absent, one is made."),
@@ -238,7 +239,7 @@ sections! {
         field("method", Choice(Rke2Method::NAMES), "`auto` takes RPMs where Rancher publishes them.").or("auto"),
         field("cis", Flag, "Whether to harden the nodes to the CIS profile.").or("false"),
         field("token", SECRET_VALUE, "What nodes join with. If absent, the first server makes one."),
-        field("config", Free, "Keys for every node's `config.yaml`, in place of sheerleg's."),
+        field("config", Free, "Keys for every node's `config.yaml`, merged over sheerleg's."),
         field("server", Free, "The same for servers alone."),
         field("agent", Free, "The same for agents alone."),
     ]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::fields::CALLER;
 use super::model::*;
 use super::syntax::quantity::spell_duration;
 
@@ -69,7 +70,7 @@ fn provider(provider: &Provider) -> Value {
         Provider::Aws(aws) => json!({
             "region": aws.region,
             "profile": aws.profile,
-            "allowFrom": aws.allow_from,
+            "allowFrom": aws.allow_caller.then(|| CALLER.to_owned()).into_iter().chain(aws.allow_from.iter().map(ToString::to_string)).collect::<Value>(),
             "ttl": aws.ttl.map(spell_duration),
             "subnet": aws.subnet,
             "keyName": aws.key_name,

@@ -12,7 +12,7 @@ use super::cache::Cache;
 use super::draft::Draft;
 use super::environment::{Environment, survey};
 use crate::change::Action;
-use crate::cli::lifecycle::{confirm, unless_failed};
+use crate::cli::lifecycle::{bring_up, confirm, unless_failed};
 use crate::cli::load::Loaded;
 use crate::cli::output::note;
 use crate::cli::{Ending, Error, Exit, Shell, render, until_interrupted};
@@ -117,7 +117,7 @@ pub(super) async fn remove(shell: &Shell, loaded: &Loaded, forget: bool) -> Resu
 pub(super) async fn converge(shell: &Shell, loaded: &Loaded, until: Until) -> Result<Report, Failure> {
     let before = loaded.store.load()?;
     shell.display.narrate();
-    let outcome = until_interrupted(loaded.engine(shell)?.up(until, async |_| Ok(()))).await;
+    let outcome = bring_up(&loaded.engine(shell)?, until, async |_| Ok(())).await;
     shell.display.clear();
     if !loaded.store.exists() {
         loaded.store.forget_environment();

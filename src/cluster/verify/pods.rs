@@ -64,7 +64,7 @@ pub fn not_running(node: &str, status: &PodStatus, container: &str, image: &str)
     let text = |text: &Option<String>| text.clone().unwrap_or_default();
     let failure = Failure::new("a test pod does not run")
         .on(node)
-        .cure(format!("read `sheerleg ssh {node} -- sudo journalctl -u kubelet -u containerd -u crio -u cri-docker`"));
+        .cure(format!("run `sheerleg diagnose`, which gathers the logs of the kubelet and the runtime on {node}"));
     let state = container_state(status, container).cloned().unwrap_or_default();
     if status.phase.as_deref() == Some("Failed") && status.reason.is_some() {
         return failure

@@ -11,6 +11,7 @@ use crate::engine::survey::Member;
 use crate::failure::Failure;
 use crate::host::Facts;
 use crate::recipes::driver::image::{self, DriverImage};
+use crate::recipes::driver::{Decision, decide};
 use crate::recipes::gpu_of;
 use crate::spec::{Driver, DriverOrigin};
 
@@ -53,6 +54,9 @@ impl Engine<'_> {
         let is_in_cluster = self.spec.kubernetes.is_some() && member.node.pool.role.is_member();
         let facts = member.facts.as_ref().filter(|_| is_in_cluster)?;
         let gpu = gpu_of(self.spec, &member.node, facts)?;
+        if matches!(decide(gpu, &member.node, facts), Ok(Decision::Keep)) {
+            return None;
+        }
         Some(Candidate { member, facts, driver: gpu.driver.as_ref(), image: image::wanted(gpu, &facts.os)? })
     }
 }

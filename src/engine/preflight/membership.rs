@@ -108,6 +108,7 @@ fn foreign_cluster(facts: &Facts) -> Failure {
     let (sign, removal) = match facts.distribution.found {
         Some(Distribution::Microk8s) => ("the snap microk8s", "snap remove microk8s"),
         Some(Distribution::Kind) => ("a kind cluster named sheerleg", "kind delete cluster --name sheerleg"),
+        Some(Distribution::Rke2) => ("RKE2's data or service", "rke2-uninstall.sh"),
         _ => ("/etc/kubernetes/kubelet.conf", "kubeadm reset"),
     };
     Failure::usage("the host is in a Kubernetes cluster that sheerleg did not make")

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::api::http;
 use crate::catalog::aws::ADDRESS_ECHO;
 use crate::failure::{Failure, Result};
+use crate::https::root_cause;
 use crate::spec::Mirrors;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -25,7 +26,7 @@ pub(super) async fn address(mirrors: &Mirrors) -> Result<Ipv4Addr> {
             .cause(format!("{ADDRESS_ECHO}: {cause}"))
             .cure("set provider.aws.allowFrom to the networks that may reach the cluster")
     };
-    let answer = answer.map_err(|error| unknown(http::root_cause(&error.without_url())))?;
+    let answer = answer.map_err(|error| unknown(root_cause(&error.without_url())))?;
     let address = answer.trim().parse().ok().filter(|address: &Ipv4Addr| !address.is_unspecified());
     address.ok_or_else(|| unknown("the answer is no IPv4 address".into()))
 }

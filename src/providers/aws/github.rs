@@ -2,6 +2,7 @@
 
 use super::api::http;
 use crate::failure::{Failure, Result};
+use crate::https::root_cause;
 
 const API: &str = "https://api.github.com";
 
@@ -25,7 +26,7 @@ pub(super) async fn has_ended(repository: &str, run: &str) -> Result<Option<bool
     }
     let api = variable("GITHUB_API_URL").unwrap_or_else(|| API.into());
     let request = http::client(&[])?.get(format!("{api}/repos/{repository}/actions/runs/{run}")).bearer_auth(token);
-    let failed = |error: reqwest::Error| unknown(http::root_cause(&error.without_url()));
+    let failed = |error: reqwest::Error| unknown(root_cause(&error.without_url()));
     let response = request.send().await.map_err(failed)?;
     if response.status() == reqwest::StatusCode::NOT_FOUND {
         return Ok(Some(true));

@@ -56,6 +56,7 @@ use super::{Provider, Survey, Work};
 use crate::catalog::Os;
 use crate::failure::{Failure, Result};
 use crate::host::Facts;
+use crate::progress::CLUSTER;
 use crate::spec::{self, Node, Pool, Spec};
 use crate::state::Store;
 
@@ -95,16 +96,26 @@ pub(super) fn provider<'a>(
 
 impl Aws<'_> {
     fn warn(&self, place: &str, warning: String) {
-        self.warnings.borrow_mut().push((place.into(), warning));
+        let (mut warnings, warning) = (self.warnings.borrow_mut(), (place.to_owned(), warning));
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
     }
 
     /// The networks that may reach SSH and the API.
     async fn allowed(&self) -> Result<Vec<IpNet>> {
-        if !self.settings.allow_from.is_empty() {
-            return Ok(self.settings.allow_from.clone());
+        let mut allowed = self.settings.allow_from.clone();
+        if self.settings.allow_caller {
+            match self.caller.get_or_init(|| caller::address(&self.spec.mirrors)).await {
+                Ok(address) => allowed.push(IpAddr::from(*address).into()),
+                Err(failure) if allowed.is_empty() => return Err(failure.clone()),
+                // One of the named networks may well hold this machine.
+                Err(failure) => {
+                    self.warn(CLUSTER, format!("{}; only the named networks are let in", failure.parts().what))
+                }
+            }
         }
-        let address = self.caller.get_or_init(|| caller::address(&self.spec.mirrors)).await.clone()?;
-        Ok(vec![IpAddr::from(address).into()])
+        Ok(allowed)
     }
 
     async fn given_subnet(&self, client: &Client) -> Result<Option<&GivenSubnet>> {

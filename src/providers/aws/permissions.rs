@@ -3,17 +3,20 @@
 use futures::future::join_all;
 
 use super::Aws;
-use super::api::{Call, Params};
+use super::api::{CONSISTENCY, Call, Params};
 use super::identity::Found;
 use super::instances::interface;
 use super::intent::random_id;
-use super::inventory::{NETWORK, NODES};
+use super::inventory::{NETWORK, NODES, Scope};
 use super::key_pair;
 use super::order::Order;
 use super::resource::Kind;
 use super::site::{self, GivenSubnet};
 use super::tags::Stamp;
+use super::teardown::Teardown;
 use crate::failure::Failure;
+use crate::progress::Silence;
+use crate::providers::Work;
 use crate::spec::Pool;
 
 /// Stand-ins for what does not exist yet.
@@ -28,7 +31,7 @@ impl Aws<'_> {
         subnet: Option<&GivenSubnet>,
         orders: &[(&Pool, &Order)],
     ) -> Vec<Failure> {
-        let (inventory, id) = (&found.inventory, found.id.clone().unwrap_or_else(random_id));
+        let (client, inventory, id) = (&found.account.client, &found.inventory, random_id());
         // Policies often demand certain tags.
         let mut tags = self.naming_tags(&id, &found.account.owner, NODES);
         tags.extend(Stamp::new(self.settings, &found.earlier_tag_keys).wanted);
@@ -55,10 +58,17 @@ impl Aws<'_> {
         let launches = orders.iter().map(|(pool, order)| {
             (Call::RunInstances, order.params(pool, tags.clone()).records("NetworkInterface", network.clone()))
         });
-        let rehearse =
-            async |(call, params): (Call, Params)| found.account.client.call(call, &params.with("DryRun", true)).await;
-        let mut refusals: Vec<_> =
-            join_all(creations.chain(launches).map(&rehearse)).await.into_iter().filter_map(Result::err).collect();
+        let rehearse = async |(call, params): (Call, Params)| client.call(call, &params.with("DryRun", true)).await;
+        let answers = join_all(creations.chain(launches).map(&rehearse)).await;
+        // AWS answers every dry run with an error. Some services that imitate it carry the call out.
+        if answers.iter().any(Result::is_ok) {
+            let work = Work { parallel: 1, progress: &Silence };
+            let undo = Teardown { client, scope: Scope::Id(&id), work: &work, patience: CONSISTENCY, requests: None };
+            if let Err(failure) = undo.run().await {
+                return vec![failure];
+            }
+        }
+        let mut refusals: Vec<_> = answers.into_iter().filter_map(Result::err).collect();
         refusals.extend(inventory.elb_denial.clone().filter(|_| self.spec.provider_balances()));
         refusals
             .into_iter()

@@ -57,8 +57,9 @@ spelled!(ContainerEngine { Podman => "podman", Docker => "docker" });
 pub struct Aws {
     pub region: Option<String>,
     pub profile: Option<String>,
-    /// Empty: the caller's own address.
     pub allow_from: Vec<IpNet>,
+    /// The caller's own address is let in, as it is where no network is named.
+    pub allow_caller: bool,
     pub ttl: Option<Duration>,
     pub subnet: Option<String>,
     pub key_name: Option<String>,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Fields, Item, Reader};
 use crate::catalog::Arch;
 use crate::catalog::aws::{TAG_PREFIX, arch_of_type, is_id, is_region};
-use crate::spec::fields::AWS;
+use crate::spec::fields::{AWS, CALLER};
 use crate::spec::problem::quoted;
 use crate::spec::syntax::{Checked, address, names, quantity};
 use crate::spec::{Aws, Pool};
@@ -20,10 +20,14 @@ const LONGEST_TTL: Duration = Duration::from_secs(3650 * 86_400);
 
 pub fn settings(reader: &mut Reader, item: &Item) -> Aws {
     let fields = reader.fields(item, &AWS);
+    let network =
+        |text: &str| if text.eq_ignore_ascii_case(CALLER) { Ok(None) } else { address::network(text).map(Some) };
+    let sources = reader.each(fields.get("allowFrom"), network);
     Aws {
         region: reader.field(&fields, "region", region),
         profile: reader.field(&fields, "profile", names::title),
-        allow_from: reader.each(fields.get("allowFrom"), address::network),
+        allow_caller: sources.is_empty() || sources.contains(&None),
+        allow_from: sources.into_iter().flatten().collect(),
         ttl: reader.field(&fields, "ttl", ttl),
         subnet: reader.field(&fields, "subnet", subnet),
         key_name: reader.field(&fields, "keyName", names::title),

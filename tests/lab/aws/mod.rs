@@ -37,7 +37,7 @@ metadata: {{name: {}}}
 spec:
   provider: aws
   auth: {{keyName: team, privateKey: {key:?}}}
-  instance: {{type: g4dn.xlarge, region: {REGION}, os: {os}, ingressIpRanges: [{CALLER}/32]}}
+  instance: {{type: g4dn.xlarge, region: {REGION}, os: {os}, ingressIpRanges: [203.0.113.0/24]}}
   nvidiaDriver: {{install: true}}
   containerRuntime: {{install: true, name: containerd}}
   nvidiaContainerToolkit: {{install: true}}

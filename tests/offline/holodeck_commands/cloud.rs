@@ -14,7 +14,9 @@ metadata: {name: holodeck}
 spec:
   provider: aws
   auth: {}
-  instance: {type: m5.large, region: us-west-2, os: amazon-linux-2023, ingressIpRanges: [198.51.100.0/24]}
+  instance: {type: m5.large, region: us-west-2, os: amazon-linux-2023}
+sheerleg:
+  provider: {aws: {allowFrom: 198.51.100.0/24}}
 ";
 const REGION: &str = "us-west-2";
 const RUNNING: &str = "DescribeInstances&Filter.1.Name=instance-state-name&Filter.1.Value.1=running";
@@ -98,8 +100,7 @@ impl Drop for Account {
 fn create_makes_no_duplicate_takes_over_no_machine_and_delete_leaves_nothing() {
     let account = Account::new();
     account.sandbox.write("env.yaml", FILE);
-    // In a region of its own, since moto carries out some calls that are only rehearsed.
-    let rehearsal = Run::of(account.command("dryrun -f env.yaml").env("AWS_REGION", "us-east-2")).exits(0);
+    let rehearsal = Run::of(account.command("dryrun -f env.yaml").env("AWS_REGION", REGION)).exits(0);
     assert_mentions(rehearsal.stdout, &["aws/vpc"]);
     assert_eq!(account.counts("us-east-2")[0], 0);
     for _ in 0..2 {

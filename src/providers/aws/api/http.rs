@@ -1,6 +1,5 @@
 //! HTTP clients that honour the proxy variables, and trust further authorities on request.
 
-use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,23 +12,15 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use crate::failure::{Failure, Result};
+use crate::https::{self, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TOTAL_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// `authorities` is PEM, and may be empty.
 pub fn client(authorities: &[u8]) -> Result<reqwest::Client> {
-    #[allow(deprecated, reason = "ring is the provider that the whole crate is built with")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!("sheerleg/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(TOTAL_TIMEOUT);
-    let built =
-        reqwest::Certificate::from_pem_bundle(authorities).and_then(|more| builder.tls_certs_merge(more).build());
-    built.map_err(|error| {
-        Failure::new("cannot set up HTTPS").cause(root_cause(&error)).cure("install this machine's CA certificates")
+    https::client(authorities, |builder| {
+        builder.redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT).timeout(TOTAL_TIMEOUT)
     })
 }
 
@@ -58,9 +49,4 @@ pub(super) fn ca_bundle() -> Result<Vec<u8>> {
             .cure("name a file of PEM certificates"));
     }
     Ok(pem)
-}
-
-/// The innermost error says what happened, and names no URL that might hold a password.
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

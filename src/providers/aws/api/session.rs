@@ -19,6 +19,7 @@ use super::call::Service;
 use super::{Call, Element, Params, Refusal, http};
 use crate::catalog::aws::{endpoint, is_region};
 use crate::failure::{Failure, Result};
+use crate::https::root_cause;
 
 /// Credentials are renewed this long before they expire.
 const RENEWAL: Duration = Duration::from_secs(60);
@@ -95,7 +96,7 @@ impl Session {
         let post = self.http.post(url.clone()).body(body);
         let request = headers.iter().fold(post, |request, (name, value)| request.header(*name, value));
         let lost = |error: reqwest::Error| {
-            Refusal::unanswered(call, url.host_str().unwrap_or_default(), http::root_cause(&error), !error.is_connect())
+            Refusal::unanswered(call, url.host_str().unwrap_or_default(), root_cause(&error), !error.is_connect())
         };
         let response = request.send().await.map_err(lost)?;
         let (status, body) = (response.status(), response.text().await.map_err(lost)?);

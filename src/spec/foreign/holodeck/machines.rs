@@ -5,6 +5,7 @@ use ipnet::IpNet;
 use super::{Map, Section, Translator, tree};
 use crate::catalog::security::kernel::Kernel;
 use crate::catalog::{Arch, Os};
+use crate::spec::fields::CALLER;
 use crate::spec::read::Item;
 use crate::spec::syntax::{Checked, quantity};
 use crate::spec::yaml::Value;
@@ -119,15 +120,9 @@ fn aws(t: &mut Translator, instance: &mut Section, cluster: &mut Section, auth: 
             Some(Ok(network)) => tree::text(item.value.at, network.trunc()),
             _ => item.value,
         };
-        aws.offer(
-            "allowFrom",
-            tree::list(ranges.key_at, t.reader.list(Some(&ranges)).into_iter().map(start).collect()),
-        );
-        t.reader.warn(
-            &ranges,
-            "only these ranges are let in, where Holodeck adds this machine's address; \
-             see that one of them holds it, or remove them all to let in this machine alone",
-        );
+        // Holodeck lets the caller in besides.
+        let sources = t.reader.list(Some(&ranges)).into_iter().map(start).chain([tree::text(ranges.key_at, CALLER)]);
+        aws.offer("allowFrom", tree::list(ranges.key_at, sources.collect()));
     }
     aws
 }

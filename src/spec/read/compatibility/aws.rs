@@ -33,8 +33,10 @@ fn access(review: &mut Review, spec: &Spec, settings: &Aws) {
     let (ipv4, ipv6): (Vec<&ipnet::IpNet>, Vec<_>) =
         settings.allow_from.iter().partition(|network| network.addr().is_ipv4());
     match (ipv4.is_empty(), ipv6.is_empty()) {
-        (true, false) => review.error(ALLOW_FROM, "the nodes have only IPv4 addresses; add an IPv4 network"),
-        (false, false) => review.warn(ALLOW_FROM, "the nodes have only IPv4 addresses; remove the IPv6 networks"),
+        (true, false) if !settings.allow_caller => {
+            review.error(ALLOW_FROM, "the nodes have only IPv4 addresses; add an IPv4 network")
+        }
+        (_, false) => review.warn(ALLOW_FROM, "the nodes have only IPv4 addresses; remove the IPv6 networks"),
         (true, true) if !spec.ssh.jump.is_empty() => {
             review.warn("ssh.jump", "only this machine may reach the nodes; add the jump host's address to `allowFrom`")
         }
