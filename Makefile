@@ -10,7 +10,7 @@ help:
 	@echo 'make demo       bring up a two-node cluster in the lab'
 	@echo 'make demo-down  remove it'
 	@echo 'make test       run the static checks, the tests and the install check'
-	@echo 'make test-all   the same, and the slow lab tests'
+	@echo 'make test-all   the same, and the slow tests'
 	@echo 'make e2e-aws    build and remove nine GPU nodes in your AWS account, which costs money'
 	@echo 'make e2e-rke2   take your SLES hosts through RKE2 and each way to a driver'
 	@echo 'make lint       run only the static checks'
@@ -29,7 +29,7 @@ test: root setup tools
 	scripts/check-install
 
 test-all: test
-	scripts/with-lab cargo test --locked --test lab -- --ignored
+	scripts/with-lab cargo test --locked --no-fail-fast -- --ignored
 
 e2e-aws e2e-rke2: build-binary
 	SHEERLEG=$${SHEERLEG:-$(CURDIR)/target/debug/sheerleg} scripts/$@

@@ -117,7 +117,12 @@ fn the_callers_address_alone_is_let_in_and_without_it_allow_from_is_asked_for() 
         user.up();
         assert_eq!(user.rules("nodes"), [format!("22-22 from {address}/32"), "all from a group".into()]);
     }
+    user.file("allowFrom: [203.0.113.0/24, self]", &format!("{ONE_NODE}\n{mirror}"));
+    user.up();
+    assert_eq!(user.rules("nodes"), ["22-22 from 198.51.100.70/32", "22-22 from 203.0.113.0/24", "all from a group"]);
     user.set(json!({"pages": {}}));
+    user.up();
+    assert_eq!(user.rules("nodes"), ["22-22 from 203.0.113.0/24", "all from a group"]);
     user.down();
 }
 

@@ -100,9 +100,9 @@ impl Drop for Account {
 fn create_makes_no_duplicate_takes_over_no_machine_and_delete_leaves_nothing() {
     let account = Account::new();
     account.sandbox.write("env.yaml", FILE);
-    let rehearsal = Run::of(account.command("dryrun -f env.yaml").env("AWS_REGION", REGION)).exits(0);
+    let rehearsal = account.run("dryrun -f env.yaml").exits(0);
     assert_mentions(rehearsal.stdout, &["aws/vpc"]);
-    assert_eq!(account.counts("us-east-2")[0], 0);
+    assert_eq!(account.counts(REGION), [0, 0]);
     for _ in 0..2 {
         assert_mentions(account.run("create -f env.yaml").exits(1).stderr, &["billed", "sheerleg delete holodeck\n"]);
         assert_eq!(account.counts(REGION), [1, 1]);
