@@ -1,4 +1,5 @@
-# Needs the repository variable AWS_ROLE: a role with the policy of docs/aws.md that trusts GitHub's OIDC provider.
+# Needs the repository variable AWS_ROLE: a role with the policy of docs/aws.md that trusts GitHub's OIDC provider,
+# and allows sessions of 3 hours.
 name: End to end on AWS
 
 on:

@@ -21,6 +21,9 @@ pub(super) fn convert(shell: &Shell, path: &Path) -> Ending {
     for warning in &warnings {
         note(&warning.render(console::colors_enabled_stderr()));
     }
+    if std::env::current_dir().is_ok_and(|here| here != source.directory) {
+        note(&format!("any relative path in this starts at {}; save it there", source.directory.display()));
+    }
     shell.output.result(&json!({"file": file, "warnings": warnings}), |_| file.clone())?;
     Ok(Exit::Done)
 }

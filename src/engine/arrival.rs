@@ -6,14 +6,18 @@ use super::survey::{Link, Member, Purpose};
 use super::{Engine, Plan};
 use crate::change::{Action, StepReport};
 use crate::failure::{Failure, Result, Severity};
-use crate::host::{Facts, Script};
+use crate::host::{self, Facts, Script};
 use crate::progress::Event;
 use crate::providers::{Machine, Presence};
 use crate::recipes::Site;
 use crate::spec::{Inputs, Node};
 
-/// A bare-metal instance takes a quarter of an hour.
-const PATIENCE: Duration = Duration::from_secs(1500);
+const PATIENCE: Duration = Duration::from_secs(300);
+/// Its firmware alone takes a quarter of an hour.
+const PATIENCE_WITH_BARE_METAL: Duration = Duration::from_secs(1500);
+/// Some images start sshd before they have installed the key.
+const PATIENCE_WITH_THE_KEY: Duration = Duration::from_secs(20);
+const KEY_POLL: Duration = Duration::from_secs(2);
 /// Until it ends, cloud-init may rewrite the repositories and hold the package lock. Its own errors are not ours.
 const SETTLE: &str = "if [ -d /run/cloud-init ]; then timeout 170 cloud-init status --wait >/dev/null 2>&1 || true; fi";
 
@@ -27,11 +31,20 @@ impl Engine<'_> {
 
     /// Logs in to a machine that was just started, once it has finished booting.
     pub(super) async fn await_boot(&self, node: &Node, machine: &Machine) -> Result<Link> {
-        let deadline = Instant::now() + PATIENCE;
+        let is_metal = node.pool.instance_type.as_ref().is_some_and(|name| name.contains(".metal"));
+        let deadline = Instant::now() + if is_metal { PATIENCE_WITH_BARE_METAL } else { PATIENCE };
+        let mut first_refusal = None;
         let link = loop {
             match self.connect(node, machine.clone(), Purpose::Changing).await {
                 Err(failure) if failure.is_transient() && Instant::now() < deadline => {
-                    self.warn(&node.name, &format!("{} yet; it may still be booting", failure.parts().what));
+                    let guess = "it may still be booting, or `allowFrom` may leave this machine out";
+                    self.warn(&node.name, &format!("{} yet; {guess}", failure.parts().what));
+                }
+                Err(failure)
+                    if host::is_key_refused(&failure)
+                        && first_refusal.get_or_insert_with(Instant::now).elapsed() < PATIENCE_WITH_THE_KEY =>
+                {
+                    tokio::time::sleep(KEY_POLL).await;
                 }
                 outcome => break outcome?,
             }

@@ -73,10 +73,8 @@ impl Engine<'_> {
         self.node(node)?;
         let plan = self.plan_offline().await?;
         let steps = plan.member(node).map(|member| member.steps.as_slice()).unwrap_or_default();
-        Ok(host::whole_script(
-            &format!("What sheerleg does on a fresh {node} of the cluster {}.", self.spec.name),
-            steps,
-        ))
+        let title = &format!("What sheerleg does on a fresh {node} of the cluster {}.", self.spec.name);
+        Ok(recipes::without_secrets(&host::whole_script(title, steps)))
     }
 
     pub(super) async fn compare(&self, survey: Survey, record: Option<&Record>, purpose: Purpose) -> Result<Plan> {

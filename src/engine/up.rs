@@ -61,8 +61,9 @@ impl Engine<'_> {
     async fn bring_up(&self, until: Until, confirm: impl AsyncFn(&str) -> Result<()>, lock: &Lock) -> Result<Report> {
         let previous = self.store.load()?;
         self.refuse_another_provider(previous.as_ref())?;
-        self.check_inputs().await?;
-        let objections = self.provider.preflight(&self.nodes).await?;
+        self.check_inputs(until).await?;
+        let mut objections = self.changes_to_founding(previous.as_ref())?;
+        objections.extend(self.provider.preflight(&self.nodes).await?);
         if !objections.is_empty() {
             return Ok(self.stopped_by(objections));
         }
@@ -108,10 +109,13 @@ impl Engine<'_> {
     }
 
     /// What the file refers to, and what this machine must download.
-    async fn check_inputs(&self) -> Result<()> {
+    async fn check_inputs(&self, until: Until) -> Result<()> {
         Inputs::read(self.spec)?;
         Inputs::require_checksums(self.spec)?;
         Inputs::require_secrets(self.spec)?;
+        if until == Until::Machines {
+            return Ok(());
+        }
         self.progress().report(CLUSTER, Event::Doing("check the downloads"));
         cluster::prefetch(self.spec, &self.downloads()).await
     }

@@ -21,6 +21,7 @@ pub use facts::{Declared, Facts, Measured, Owner, paths, settle_os};
 pub use log::Log;
 pub use script::{Library, Script, quote};
 pub use secrets::mask;
+pub use ssh_errors::is_key_refused;
 pub use step::{After, Planned, Step, plan, plan_for_fresh_machine, whole_script};
 pub use target::{Route, Target};
 pub use tunnel::Tunnel;

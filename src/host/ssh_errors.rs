@@ -3,6 +3,8 @@
 use super::{Target, quote};
 use crate::failure::Failure;
 
+const KEY_REFUSED: &str = "the host refused the SSH key";
+
 pub(super) fn cannot_start(error: &std::io::Error) -> Failure {
     Failure::new("cannot run ssh").cause(error).cure("install the OpenSSH client, 7.6 or later")
 }
@@ -24,9 +26,7 @@ pub(super) fn explain(target: &Target, printed: &str) -> Failure {
     } else if says(&["UNPROTECTED PRIVATE KEY FILE"]) {
         failure.cause("ssh ignores a key that others can read").cure("chmod 600 the key")
     } else if says(&["Permission denied", "Too many authentication failures"]) {
-        failure
-            .cause("the host refused the SSH key")
-            .cure("check ssh.user and ssh.key; a key with a passphrase must be in ssh-agent")
+        failure.cause(KEY_REFUSED).cure("check ssh.user and ssh.key; a key with a passphrase must be in ssh-agent")
     } else if says(&["Could not resolve hostname", "Name or service not known"]) {
         failure.cause("the host's name does not resolve").cure("correct the name, or use the address")
     } else if says(&["Connection refused", "timed out", "No route to host", "Network is unreachable", "Host is down"]) {
@@ -42,6 +42,10 @@ pub(super) fn explain(target: &Target, printed: &str) -> Failure {
             .cure(format!("try `ssh {}` by hand; the user needs a login shell", quote(&login.host)))
             .transient()
     }
+}
+
+pub fn is_key_refused(failure: &Failure) -> bool {
+    failure.parts().cause.as_deref() == Some(KEY_REFUSED)
 }
 
 /// sshd drops connections at random when many arrive at once (`MaxStartups`).

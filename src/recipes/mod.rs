@@ -17,7 +17,7 @@ pub mod toolkit;
 mod topology;
 mod wants;
 
-pub use distribution::{NODE_IS_UP, admin_kubeconfig};
+pub use distribution::{NODE_IS_UP, admin_kubeconfig, without_secrets};
 pub use infra::{BALANCER_IS_UP, listening_ports as balancer_ports};
 pub use kubeadm::etcd::{CLIENT_PORT as ETCD_CLIENT_PORT, PEER_PORT as ETCD_PEER_PORT};
 pub use topology::{Peer, Topology};

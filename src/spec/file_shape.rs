@@ -223,7 +223,7 @@ fn git(source: &GitSource) -> Value {
 fn hook(hook: &Hook) -> Value {
     let (key, script, sha256) = match &hook.script {
         HookScript::Inline(script) => ("run", Some(script.clone()), None),
-        HookScript::File(file) => ("file", path(Some(file)), None),
+        HookScript::File { path: file, sha256 } => ("file", path(Some(file)), sha256.as_ref()),
         HookScript::Url(CheckedUrl { url, sha256 }) => ("url", Some(url.clone()), Some(sha256)),
     };
     present(json!({

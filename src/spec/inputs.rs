@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{CheckedUrl, DriverOrigin, Hook, HookScript, Secret, Spec};
+use crate::catalog::sha256;
 use crate::failure::{Failure, Result};
 
 /// As much of a file as a node's probe reads back.
@@ -41,8 +42,8 @@ impl Inputs {
         }
         for hook in &spec.hooks {
             match &hook.script {
-                HookScript::File(path) if is_left_out(path) => {}
-                HookScript::File(path) => drop(inputs.hook_files.insert(path.clone(), read_script(hook, path)?)),
+                HookScript::File { path, .. } if is_left_out(path) => {}
+                HookScript::File { path, .. } => drop(inputs.hook_files.insert(path.clone(), read_script(hook, path)?)),
                 HookScript::Inline(text) => check_script(hook, text.as_bytes())?,
                 HookScript::Url(_) => {}
             }
@@ -109,6 +110,12 @@ fn read_script(hook: &Hook, path: &Path) -> Result<String> {
         .and_then(|file| file.take(LONGEST_SCRIPT as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| unusable().cause(error).cure("check the path"))?;
     check_script(hook, &bytes)?;
+    if let HookScript::File { sha256: Some(stated), .. } = &hook.script
+        && *stated != sha256(&bytes)
+    {
+        let cause = format!("its SHA-256 is {}, not {stated}", sha256(&bytes));
+        return Err(unusable().cause(cause).cure("restore the script, or correct the checksum"));
+    }
     String::from_utf8(bytes).map_err(|_| unusable().cause("it is not UTF-8").cure("save it as UTF-8"))
 }
 

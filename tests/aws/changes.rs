@@ -3,6 +3,17 @@
 use crate::support::*;
 
 #[test]
+fn a_founded_cluster_is_refused_a_load_balancer_before_anything_is_launched() {
+    let file = |count: u8| format!("nodes: [{{name: cp, count: {count}}}]\nkubernetes: {{cni: bridge}}");
+    let user = User::with(&file(1));
+    user.up();
+    user.write("state/clusters/demo/kubeconfig", "as a finished `up` leaves it");
+    user.file(ALLOWED, &file(3));
+    user.refused(&["before the control planes", "the provider's load balancer"]);
+    user.down();
+}
+
+#[test]
 fn rules_tags_and_ttl_follow_the_file_and_other_peoples_tags_stay() {
     let user = User::new();
     user.file(&format!("{ALLOWED}, ttl: 8h, tags: {{team: ml, old: x}}"), BALANCED);

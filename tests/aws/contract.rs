@@ -23,9 +23,10 @@ fn the_policy_allows_the_calls_that_the_code_makes_and_no_others() {
     let policy: Value = serde_json::from_str(include_str!("../../docs/aws-policy.json")).unwrap();
     let actions = items(&policy["Statement"]).iter().flat_map(|statement| items(&statement["Action"]));
     let allowed: BTreeSet<String> = actions.map(|action| text(action).into()).collect();
-    // Anyone may ask who they are. The other two are used by AWS on the caller's behalf.
+    // Anyone may ask who they are. The others are used by AWS on the caller's behalf.
     let called = Call::ALL.iter().filter(|call| **call != Call::GetCallerIdentity).map(|call| call.action());
-    let implied = ["iam:CreateServiceLinkedRole", "ec2:DescribeAccountAttributes"].map(String::from);
+    let implied = ["iam:CreateServiceLinkedRole", "ec2:DescribeAccountAttributes", "ec2:GetSecurityGroupsForVpc"]
+        .map(String::from);
     assert_eq!(allowed, called.chain(implied).collect());
 
     let source = source();

@@ -187,7 +187,7 @@ fn a_config_file_that_cannot_be_used_says_why() {
     }
     let missing = with_own("", "", "");
     std::fs::remove_file(missing.path("own.yaml")).unwrap();
-    assert_mentions(missing.run("plan --offline").exits(2).stderr, &["own.yaml", "check the path"]);
+    assert_mentions(missing.run("up").exits(2).stderr, &["own.yaml", "check the path"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod layers;
 mod manual;
 mod plans;
 mod recipes;
+mod rke2;
 mod scripts;
 mod state;
 mod support;

@@ -138,7 +138,7 @@ fn override_name_and_key(draft: &mut Draft, spec: &Spec, name: &str, key: Option
         // Holodeck's Action does not read this, so it may name a place that no runner has.
         draft.remove("spec.kubernetes.kubeConfig");
     }
-    let is_placeholder = spec.ssh.key.as_ref().is_some_and(|key| !key.exists());
+    let is_placeholder = spec.ssh.key.as_ref().map_or(spec.ssh.agent.is_none(), |key| !key.exists());
     if let Some(key) = key {
         *draft.native("ssh.key") = key.to_string_lossy().into();
     } else if is_placeholder && matches!(spec.provider, Provider::Aws(_)) {

@@ -51,7 +51,7 @@ impl Stack {
         let kubernetes = spec.kubernetes.as_ref()?;
         Some(match &nodes.first()?.gpu.operator {
             Some(wanted) => Self::Operator(Box::new(Operator::new(spec, kubernetes, wanted, nodes))),
-            None => Self::Plugin(Plugin::new(nodes)),
+            None => Self::Plugin(Plugin::new(kubernetes.distribution, nodes)),
         })
     }
 

@@ -12,6 +12,7 @@ use crate::cluster::errors::api_failure;
 use crate::cluster::manifest::Manifest;
 use crate::cluster::{Api, objects};
 use crate::failure::{Failure, Result};
+use crate::spec::Distribution;
 
 pub const NAMESPACE: &str = "kube-system";
 pub const NAME: &str = "nvidia-device-plugin";
@@ -56,11 +57,12 @@ pub(super) fn daemon_set_names() -> [String; 2] {
 #[derive(Debug, Clone)]
 pub struct Plugin {
     strategies: BTreeSet<Strategy>,
+    distribution: Distribution,
 }
 
 impl Plugin {
-    pub(super) fn new(nodes: &[GpuNode]) -> Self {
-        Self { strategies: nodes.iter().filter_map(Strategy::of).collect() }
+    pub(super) fn new(distribution: Distribution, nodes: &[GpuNode]) -> Self {
+        Self { distribution, strategies: nodes.iter().filter_map(Strategy::of).collect() }
     }
 
     pub fn id(&self) -> &'static str {
@@ -99,12 +101,17 @@ impl Plugin {
     }
 
     fn manifest(&self) -> Manifest {
-        let class = json!({
+        let mut class = json!({
             "apiVersion": "node.k8s.io/v1",
             "kind": "RuntimeClass",
             "metadata": {"name": RUNTIME_CLASS},
             "handler": RUNTIME_CLASS,
         });
+        // RKE2's own chart has this class too, and fails for good if it finds one that it may not adopt.
+        if self.distribution == Distribution::Rke2 {
+            class["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "Helm"});
+            class["metadata"]["annotations"] = json!({"meta.helm.sh/release-name": "rke2-runtimeclasses", "meta.helm.sh/release-namespace": "kube-system"});
+        }
         Manifest { objects: [class].into_iter().chain(self.strategies.iter().copied().map(daemon_set)).collect() }
     }
 }

@@ -106,7 +106,8 @@ fn cure(need: &Need, is_foreign: bool, file: Option<&str>) -> String {
     }
     let name = if is_own { format!("{}/{}", image.repository, image.name) } else { OWN_IMAGE.into() };
     command = command.args(["--image", &name, "--service-pack", &service_pack.to_string()]);
-    command = command.args(image.version.iter().flat_map(|version| ["--driver", version]));
+    let version = need.driver_release.as_ref().filter(|_| !is_own).or(image.version.as_ref());
+    command = command.args(version.into_iter().flat_map(|version| ["--driver", version]));
     if image.precompiled {
         command = command.args(["--kernel", &need.kernel]);
     }

@@ -21,6 +21,8 @@ pub struct Need {
     pub node: String,
     pub pool: String,
     pub image: DriverImage,
+    /// Where the file names one. A vendor may tag by branch all the same.
+    pub driver_release: Option<String>,
     pub pull_secret: Option<Secret>,
     pub os: Os,
     pub arch: Arch,

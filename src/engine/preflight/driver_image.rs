@@ -78,7 +78,13 @@ impl Candidate<'_> {
              use a vendor's precompiled image, or set gpu.driver.managedBy to host"
                 .to_owned()
         });
-        unpinned.into_iter().chain(unsigned)
+        let compiles = !self.image.precompiled && self.image.vendor.is_none();
+        let unregistered = (compiles && is_first && self.facts.distribution.registration.cloud_guest).then(|| {
+            "an image that compiles on the node cannot use a pay-as-you-go registration to get the kernel's headers; \
+             set gpu.driver.build to precompiled"
+                .to_owned()
+        });
+        unpinned.into_iter().chain(unsigned).chain(unregistered)
     }
 
     /// For the kernel that the node runs after `up`, and for another that a reboot would bring.
@@ -89,6 +95,7 @@ impl Candidate<'_> {
             node: node.name.clone(),
             pool: node.pool.name.clone(),
             image: self.image.clone(),
+            driver_release: self.driver.and_then(Driver::release).map(String::from),
             pull_secret: self.driver.and_then(|driver| driver.pull_secret.clone()),
             os: facts.os.clone(),
             arch: facts.arch,

@@ -192,7 +192,25 @@ fn changed_founding(site: &Site, members: &[Member]) -> Vec<Failure> {
     settings.into_iter().filter_map(changed).collect()
 }
 
-fn fixed_settings(spec: &Spec, record: &Record) -> Vec<Failure> {
+pub(super) fn fixed_layout(spec: &Spec, record: &Record) -> Option<Failure> {
+    let before = spec::parse(&record.source).ok()?.spec;
+    let front = |spec: &Spec| match (spec.kubernetes.as_ref()?.endpoint.is_some(), spec.count(Role::Infra)) {
+        (true, _) => Some("its endpoint"),
+        (false, 0) if spec.provider_balances() => Some("the provider's load balancer"),
+        (false, 0) => Some("its first control plane"),
+        (false, _) => Some("an infra node"),
+    };
+    let (was, now) = (front(&before)?, front(spec)?);
+    let (what, cause) = match (before.count(Role::Etcd), spec.count(Role::Etcd)) {
+        _ if was != now => ("what stands before the control planes", format!("it was {was}, and would be {now}")),
+        (was, now) if was != now => ("the number of etcd nodes", format!("it was {was}, and the file says {now}")),
+        _ => return None,
+    };
+    let failure = Failure::usage(format!("{what} cannot change in a running cluster"));
+    Some(failure.cause(cause).cure("put it back, or run `sheerleg down` first"))
+}
+
+pub(super) fn fixed_settings(spec: &Spec, record: &Record) -> Vec<Failure> {
     let before = spec::parse(&record.source).ok().and_then(|parsed| parsed.spec.kubernetes);
     let (Some(before), Some(now)) = (before, &spec.kubernetes) else { return Vec::new() };
     let settings = |kubernetes: &Kubernetes| {

@@ -68,6 +68,15 @@ impl Engine<'_> {
         findings.objections.into_iter().map(|failure| failure.on(&member.node.name)).collect()
     }
 
+    /// What the machines would refuse too, but only after new ones had been paid for.
+    pub(super) fn changes_to_founding(&self, record: Option<&Record>) -> Result<Vec<Failure>> {
+        let is_founded = self.provider.creates_machines() && self.store.kubeconfig()?.is_some();
+        let Some(record) = record.filter(|_| is_founded) else { return Ok(Vec::new()) };
+        let mut objections = membership::fixed_settings(self.spec, record);
+        objections.extend(membership::fixed_layout(self.spec, record).filter(|_| objections.is_empty()));
+        Ok(objections)
+    }
+
     /// The record is the only way to the other provider's machines, so it must not be replaced.
     pub(super) fn refuse_another_provider(&self, record: Option<&Record>) -> Result<()> {
         match record.filter(|record| record.provider != self.spec.provider.name()) {

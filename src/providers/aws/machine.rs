@@ -27,8 +27,8 @@ impl Aws<'_> {
         };
         let image_os: Option<Os> = instance.tag(tags::OS).parse().ok();
         let mut settings = self.spec.ssh.clone();
-        settings.user =
-            settings.user.or_else(|| node.pool.os.as_ref().or(image_os.as_ref()).map(|os| os.cloud_user.into()));
+        let likely_os = node.pool.os.as_ref().or(image_os.as_ref()).or(node.pool.assume_os.as_ref());
+        settings.user = settings.user.or_else(|| likely_os.map(|os| os.cloud_user.into()));
         settings.key = settings.key.or_else(|| self.settings.key_name.is_none().then(|| self.store.key_path()));
         settings.known_hosts.get_or_insert_with(|| self.store.known_hosts_path(&node.name));
         let login = Login { user: None, host: host.clone(), port: None };

@@ -13,7 +13,7 @@ use super::rules;
 use super::site::{self, GivenSubnet};
 use crate::failure::{Failure, Result};
 use crate::progress::CLUSTER;
-use crate::spec::{Node, Pool};
+use crate::spec::{Node, Pool, Role};
 
 impl Aws<'_> {
     pub(super) async fn objections(&self, nodes: &[Node]) -> Result<Vec<Failure>> {
@@ -52,7 +52,10 @@ impl Aws<'_> {
             let reasons = mismatches(node, instance, inventory);
             if !reasons.is_empty() {
                 let failure = Failure::usage(format!("{} cannot change", instance.title())).on(&node.name);
-                let cure = format!("{}; or terminate it yourself, and `up` makes another", self.afresh());
+                let mut cure = self.afresh();
+                if node.pool.role == Role::Worker || nodes.len() == 1 {
+                    cure += "; or terminate it yourself, and `up` makes another";
+                }
                 objections.push(failure.cause(reasons.join("; ")).cure(cure));
             }
             let key = instance.text("keyName");
@@ -163,7 +166,7 @@ impl Aws<'_> {
         if pool.disk.is_some() && size > disk_gib(pool) {
             self.warn(CLUSTER, format!("the disks of pool {} get {size}GiB, which {} needs", pool.name, image.id));
         }
-        (image.os.is_none() && self.spec.ssh.user.is_none()).then(|| {
+        (image.os.is_none() && pool.assume_os.is_none() && self.spec.ssh.user.is_none()).then(|| {
             Failure::usage(format!("the name of {} does not tell its OS, nor whom to log in as", image.id))
                 .cause(format!("it is `{}`", image.name))
                 .cure("set the pool's `os`, or ssh.user")

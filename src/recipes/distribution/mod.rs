@@ -5,6 +5,8 @@ mod kind;
 mod microk8s;
 mod rke2;
 
+pub use rke2::without_secrets;
+
 use super::{Site, Wants, base, bridge, builds, gpu_of, kubeadm};
 use crate::host::{Facts, Owner, Script};
 use crate::spec::{Cni, Distribution, Node, Spec};

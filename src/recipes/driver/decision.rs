@@ -101,8 +101,9 @@ fn refuse_to_mix(method: Method, facts: &Facts) -> Result<()> {
         (None, Some(Loaded { release, .. })) if !facts.driver.ours => (
             release,
             "from outside the host, as the GPU Operator's does".into(),
-            "set gpu.driver.managedBy to operator, or take the node back: drain it, give it the label \
-             nvidia.com/gpu.deploy.driver=false, reboot it, run `sheerleg up` and uncordon it",
+            "set gpu.driver.managedBy to operator, or take the node back: drain it, give it the labels \
+             nvidia.com/gpu.deploy.driver=false and nvidia.com/gpu.deploy.container-toolkit=false, \
+             on RKE2 delete /usr/local/nvidia/toolkit, reboot it, run `sheerleg up` and uncordon it",
         ),
         (None, _) => return Ok(()),
     };

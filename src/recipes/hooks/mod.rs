@@ -45,7 +45,7 @@ pub(super) fn teardown() -> Script {
 fn script(hook: &Hook, path: &str, site: &Site, facts: &Facts) -> (Resource, String) {
     let text = match &hook.script {
         HookScript::Inline(text) => text,
-        HookScript::File(file) => site.inputs.hook_files.get(file).map_or(ABSENT_SCRIPT, String::as_str),
+        HookScript::File { path: file, .. } => site.inputs.hook_files.get(file).map_or(ABSENT_SCRIPT, String::as_str),
         HookScript::Url(source) => {
             let download = Download::new(&source.url, &source.sha256, path, SCRIPT_MODE, &site.spec.mirrors);
             let download = Download { optional: hook.continue_on_error, ..download };

@@ -25,7 +25,7 @@ pub struct Hook {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum HookScript {
     Inline(String),
-    File(PathBuf),
+    File { path: PathBuf, sha256: Option<String> },
     Url(CheckedUrl),
 }
 

@@ -44,12 +44,15 @@ fn script(reader: &mut Reader, item: &Item, fields: &Fields) -> Option<HookScrip
         ("url", None) if !fields.mentions("sha256") => {
             reader.error(item, "a script from a URL runs as root, so it must be checked; add its `sha256`");
         }
-        ("run" | "file", Some(checksum)) => reader.error(checksum, "only a `url` has a checksum; remove it"),
+        ("run", Some(checksum)) => reader.error(checksum, "only a `url` or a `file` has a checksum; remove it"),
         _ => {}
     }
     match key {
         "run" => Some(HookScript::Inline(reader.text(fields.get(key)?)?.into())),
-        "file" => reader.path(fields, key).map(HookScript::File),
+        "file" => {
+            let sha256 = reader.field(fields, "sha256", names::sha256);
+            Some(HookScript::File { path: reader.path(fields, key)?, sha256 })
+        }
         _ => origin::checked_url(reader, fields).map(HookScript::Url),
     }
 }

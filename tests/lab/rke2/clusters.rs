@@ -83,7 +83,10 @@ fn sles_converges_twice_under_the_cis_profile_with_the_hosts_driver_and_down_lea
         assert!(hosts.sh("gpu-1", &format!("PATH=$PATH:/usr/local/bin; {line}")).contains(refusal));
     }
 
+    // As the GPU Operator's pods leave them when they are killed.
+    hosts.sh("server-1", "mkdir -p /usr/local/nvidia/toolkit /run/nvidia/driver; mount --bind /etc /run/nvidia/driver");
     cluster.run(&["down", "--yes"]).succeeded();
+    hosts.sh("server-1", "test ! -e /usr/local/nvidia/toolkit && test ! -e /run/nvidia/driver/passwd");
     assert_no_trace(&hosts, "server-1");
     assert_no_trace(&hosts, "gpu-1");
     hosts.sh("gpu-1", "test -e /etc/cni/net.d/podman.lock && nvidia-smi");

@@ -76,3 +76,14 @@ fn a_missing_file_or_checksum_is_planned_and_stops_only_up() {
         assert!(!sandbox.path("state/clusters/demo/state.json").exists());
     }
 }
+
+#[test]
+fn a_template_that_is_not_what_its_checksum_says_is_refused() {
+    let template =
+        format!("customTemplates: [{{name: a, file: a.sh, checksum: 'sha256:{}'}}]", sheerleg::catalog::sha256("true"));
+    let sandbox = Sandbox::with_file(&file(&format!("{SSH}{template}")));
+    sandbox.write("a.sh", "true");
+    sandbox.run("plan --offline").exits(0);
+    sandbox.write("a.sh", "false");
+    assert_mentions(sandbox.run("plan --offline").exits(2).stderr, &["a.sh", "its SHA-256 is"]);
+}

@@ -20,6 +20,7 @@ fn need(registry: &Registry, driver: &str) -> Need {
         node: "gpu-1".into(),
         pool: "gpu".into(),
         image,
+        driver_release: None,
         pull_secret: None,
         os: "sles-15".parse().unwrap(),
         arch: Arch::X86_64,

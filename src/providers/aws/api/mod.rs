@@ -7,7 +7,7 @@ mod params;
 mod refusal;
 mod session;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use call::Call;
 pub(super) use element::Element;
@@ -24,6 +24,7 @@ const THROTTLING: Duration = Duration::from_secs(180);
 const RETRIES: usize = 5;
 /// How long AWS may take to know everywhere of what it has just made.
 pub(super) const CONSISTENCY: Duration = Duration::from_secs(120);
+const TAG_LAG: Duration = Duration::from_secs(10);
 
 pub(super) struct Client(Session);
 
@@ -59,6 +60,7 @@ impl Client {
     /// For a call that names something new.
     pub async fn call_patiently(&self, call: Call, params: &Params) -> Result<Element, Refusal> {
         let (mut pace, mut unsure) = (Pace::within(CONSISTENCY), false);
+        let began = Instant::now();
         loop {
             let mut refusal = match self.call(call, params).await {
                 Ok(reply) => return Ok(reply),
@@ -66,7 +68,9 @@ impl Client {
             };
             unsure |= refusal.unsure;
             refusal.unsure = unsure;
-            if !(refusal.may_be_early() && pace.again().await) {
+            // A policy that goes by tags denies what is so new that its tags are not seen yet.
+            let is_early = refusal.may_be_early() || (refusal.is_denial() && began.elapsed() < TAG_LAG);
+            if !(is_early && pace.again().await) {
                 return Err(refusal);
             }
         }

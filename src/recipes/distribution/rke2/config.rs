@@ -11,7 +11,8 @@ use crate::recipes::{Site, downloads, gpu_of, security};
 use crate::spec::{Cni, Kubernetes};
 
 const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane:NoSchedule";
-const SECRET_KEYS: [&str; 4] = ["agent-token", "etcd-s3-access-key", "etcd-s3-secret-key", "etcd-s3-session-token"];
+const SECRET_KEYS: [&str; 5] =
+    ["agent-token", "datastore-endpoint", "etcd-s3-access-key", "etcd-s3-secret-key", "etcd-s3-session-token"];
 
 #[derive(Default)]
 pub(super) struct Config(Map<String, Value>);
@@ -117,6 +118,15 @@ impl fmt::Display for Config {
         // As JSON, whose quotes show a plan's masking where the value ends.
         secrets.iter().try_for_each(|(key, value)| writeln!(f, "{key}: {value}"))
     }
+}
+
+/// A script that writes `config.yaml`, for a person to read. Each secret has a line to itself.
+pub fn without_secrets(script: &str) -> String {
+    let line = |line: &str| match line.split_once(": \"") {
+        Some((key, _)) if SECRET_KEYS.contains(&key) => format!("{key}: \"********\"\n"),
+        _ => line.to_owned(),
+    };
+    script.split_inclusive('\n').map(line).collect()
 }
 
 pub(super) fn agents_have_own_token(kubernetes: &Kubernetes) -> bool {

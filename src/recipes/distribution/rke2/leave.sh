@@ -4,10 +4,21 @@
 leave_rke2() {
   for unit in rke2-server rke2-agent; do systemctl disable --now "$unit" 2>/dev/null || true; done
   if prefix=$(rke2_prefix); then "$prefix/bin/rke2-killall.sh" >/dev/null 2>&1 || true; fi
+  remove_operator_leftovers
   for directory in /run/k3s /var/lib/kubelet /var/lib/rancher/rke2; do remove_rke2_data "$directory"; done
   remove_rke2_programs
   remove_rke2_settings
   for directory in /etc/rancher /var/lib/rancher; do rmdir "$directory" 2>/dev/null || true; done
+}
+
+# The GPU Operator's pods were killed before they could tidy up, and a later RKE2 would prefer this toolkit to the host's.
+remove_operator_leftovers() {
+  if grep -q ' /run/nvidia/driver ' /proc/self/mounts; then
+    for module in nvidia_peermem nvidia_drm nvidia_modeset nvidia_uvm nvidia; do rmmod "$module" 2>/dev/null || true; done
+    umount --lazy --recursive /run/nvidia/driver
+  fi
+  if grep -qs /usr/local/nvidia /etc/containerd/conf.d/99-nvidia.toml; then rm /etc/containerd/conf.d/99-nvidia.toml; fi
+  rm -rf /usr/local/nvidia/toolkit /run/nvidia/validations /run/nvidia/nvidia-driver.state
 }
 
 mounts_under() {

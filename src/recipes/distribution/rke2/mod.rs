@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use config::Config;
 
+pub use config::without_secrets;
+
 use super::{NODE_IS_UP, uses_host_toolkit};
 use crate::catalog::PackageManager;
 use crate::catalog::distributions::rke2 as catalog;

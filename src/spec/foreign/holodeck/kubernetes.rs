@@ -131,6 +131,11 @@ fn origin(t: &mut Translator, section: &mut Section, distribution: Distribution,
         t.unused(section.take(key), &format!("`source` is {source}"));
     }
     let version = match wanted {
+        Some((version, item)) if built.is_some() && version.series() < OLDEST_SERIES => {
+            t.reader
+                .error(&item, format!("sheerleg cannot install Kubernetes {version}; build {OLDEST_SERIES} or later"));
+            (DEFAULT_VERSION, section.at())
+        }
         Some((version, item)) => (installable(t, &item, version, distribution), item.value.at),
         None if built.is_some() => {
             let complaint = format!(

@@ -72,7 +72,14 @@ pub fn git(t: &mut Translator, parent: &mut Section, source: &str, usual_branch:
     let key = if source == "git" { "ref" } else { "track" };
     let mut section = t.inner(parent, source, &["repo", key]);
     let mut git = section.map();
-    git.copy("repo", section.take("repo"));
+    let repo = section.take("repo");
+    match repo.as_ref().and_then(|item| Some((item, item.value.text()?.strip_prefix("git@github.com:")?))) {
+        Some((item, path)) => {
+            t.reader.warn(item, "a node has no SSH key for GitHub, so this is fetched over HTTPS; write that URL");
+            git.set("repo", tree::text(item.value.at, format!("https://github.com/{path}")));
+        }
+        None => git.copy("repo", repo),
+    }
     let (native, revision) = match source {
         "git" => ("ref", t.require(&mut section, key, "with `source: git`, set `git.ref` to a tag, branch or commit")),
         _ => ("branch", section.take(key)),

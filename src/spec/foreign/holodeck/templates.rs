@@ -68,7 +68,8 @@ impl Hooks {
             hook.say("pools", fleet.control_plane_pool());
             hook.say("runAs", RunAs::Login);
             hook.say("run", KEEP_KUBECONFIG);
-            self.list.push(hook);
+            // Templates may read it.
+            self.list.insert(0, hook);
         }
     }
 
@@ -94,8 +95,8 @@ fn translate(t: &mut Translator, mut template: Section, mut hook: Map) -> Option
     match ["inline", "file", "url"].map(|key| template.take(key)) {
         [Some(script), None, None] => hook.set("run", inline(t, &script, checksum, continues)?),
         [None, file @ Some(_), None] => {
-            t.unused(checksum, "a script on this machine is trusted as this file is");
             hook.copy("file", t.path(file));
+            hook.copy("sha256", checksum);
         }
         [None, None, Some(url)] => return Some(software::download(hook, url, checksum)),
         _ => {
