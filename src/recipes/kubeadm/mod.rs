@@ -46,7 +46,7 @@ pub(super) fn member(wants: &mut Wants, site: &Site, kubernetes: &Kubernetes, no
     let shortcut = Shortcut::of(topology, kubernetes, node);
     if starts_cluster {
         check_users_settings(wants, site, kubernetes, node, facts);
-        init(wants, topology, shortcut.as_ref(), facts);
+        init(wants, site, kubernetes, shortcut.as_ref(), facts);
     } else {
         join(wants, topology, kubernetes, shortcut.as_ref(), node, facts);
     }
@@ -99,10 +99,15 @@ fn validate(path: &str) -> Script {
     Script::call(VALIDATE, "validate_kubeadm_config").using(FAIL).arg(path)
 }
 
-fn init(wants: &mut Wants, topology: &Topology, shortcut: Option<&Shortcut>, facts: &Facts) {
+fn init(wants: &mut Wants, site: &Site, kubernetes: &Kubernetes, shortcut: Option<&Shortcut>, facts: &Facts) {
+    let topology = site.topology;
+    let mut kubeadm = Script::literal("kubeadm init --skip-token-print --config").arg(CONFIG);
+    if !kubernetes.feature_gates.is_empty() || !site.inputs.kubernetes_config.is_empty() {
+        kubeadm = kubeadm.code(" || suspect_settings").using(VALIDATE).using(FAIL);
+    }
     let etcd_client = etcd::client_certificate(topology);
     let unpack = etcd_client.iter().map(|_| pki("unpack_pki").code(r#" "$ETCD_CLIENT""#)).collect::<Script>();
-    let init = attempt(unpack.then(Script::literal("kubeadm init --skip-token-print --config").arg(CONFIG)));
+    let init = attempt(unpack.then(kubeadm));
     let start = shortcut.map(Shortcut::lead_home).unwrap_or_default().then(init);
     let mut command =
         until_joined("start the control plane", start.then(Script::call(KUBEADM, "wait_for_controllers")));

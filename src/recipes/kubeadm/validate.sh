@@ -28,3 +28,11 @@ validate_feature_gates() {
     fail 'this release of Kubernetes refuses a feature gate' 'correct kubernetes.featureGates'
   fi
 }
+
+# After a failed init. Settings that are valid can still keep the API server from starting.
+suspect_settings() {
+  [ -e /etc/kubernetes/manifests/kube-apiserver.yaml ] || exit 1
+  find /var/log/pods -path '*/kube-system_kube-apiserver-*.log' -exec tail -q -n 3 {} + || true
+  fail 'the control plane did not start with the settings that it was given' \
+    'check kubernetes.featureGates and kubernetes.configFile; a gate may need its API in runtime-config'
+}

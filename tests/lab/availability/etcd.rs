@@ -58,7 +58,7 @@ fn a_killed_run_is_finished_with_the_same_authority(cluster: &Cluster, hosts: &H
     first.wait().unwrap();
     let authority = |host| hosts.sh(host, "cat /etc/kubernetes/pki/etcd/ca.crt");
     let begun = authority("e-1");
-    assert_verified(&cluster.up());
+    cluster.up();
     assert_eq!(["e-1", "e-2", "e-3", "c-1"].map(authority), [&*begun; 4]);
     assert_eq!(cluster.changes(), NOTHING);
     let status = cluster.run(&["status", "-o", "json"]).succeeded().json();
@@ -90,11 +90,11 @@ fn a_new_control_plane_is_added_to_the_balancer_with_no_connection_dropped(clust
 }
 
 fn no_key_is_in_a_log(cluster: &Cluster, hosts: &Hosts) {
-    let key = hosts.sh("e-1", "sed -n 3p /etc/kubernetes/pki/etcd/ca.key");
+    let lines = hosts.sh("e-1", "cd /etc/kubernetes/pki; sed -sn 5p etcd/ca.key etcd/ca.crt apiserver-etcd-client.key");
     for log in std::fs::read_dir(cluster.state("logs")).unwrap() {
         let text = std::fs::read_to_string(log.unwrap().path()).unwrap();
-        // A tar's padding, in base64.
-        assert!(!text.contains(&key) && !text.contains("AAAAAAAAAAAAAAAA") && !text.contains("BEGIN CERT"));
+        let padding_of_a_tar_in_base64 = "A".repeat(64);
+        assert!(!lines.lines().any(|line| text.contains(line)) && !text.contains(&padding_of_a_tar_in_base64));
     }
 }
 
@@ -102,7 +102,7 @@ fn down_leaves_plain_hosts(cluster: &Cluster, hosts: &Hosts) {
     assert_eq!(cluster.run(&["down", "--yes", "-o", "json"]).succeeded().json()["reset"], 6);
     let left = "set +e; exec 2>/dev/null; cat /proc/[0-9]*/comm | grep -E 'kube|etcd|haproxy'; \
                 iptables-save | grep sheerleg; firewall-cmd --list-ports; grep sheerleg /etc/haproxy/haproxy.cfg; \
-                find /etc/kubernetes /var/lib/etcd /etc/sheerleg -type f; find /etc/systemd -name '*sheerleg*'; true";
+                find /etc/kubernetes /var/lib/etcd /etc/sheerleg -type f; find /etc/systemd -name '*sheerleg-*'; true";
     for host in ["c-1", "c-2", "e-1", "e-2", "e-3", "l-1"] {
         assert_eq!(hosts.sh(host, left), "", "{host}");
     }

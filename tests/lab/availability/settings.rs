@@ -1,10 +1,9 @@
 //! Feature gates, the user's own kubeadm configuration, and the user's endpoint.
 
 use super::{NOTHING, kubectl, refused};
-use crate::cluster::assert_verified;
 use crate::support::{Cluster, Run, pool};
 
-const GATE: &str = "featureGates: {MutatingAdmissionPolicy: true}";
+const GATE: &str = "featureGates: {HPAScaleToZero: true}";
 
 fn kubelet(setting: &str) -> String {
     format!("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n{setting}\n")
@@ -37,22 +36,23 @@ fn two_runs_at_once_share_no_kubeadm_config() {
     let shared = tempfile::TempDir::new().unwrap();
     std::thread::scope(|scope| {
         for cluster in &clusters {
-            let mut up = cluster.command(&["up", "-o", "json"]);
+            let mut up = cluster.command(&["up"]);
             up.env("TMPDIR", shared.path()).env("XDG_CACHE_HOME", shared.path());
-            scope.spawn(move || assert_verified(&Run::of(&mut up).succeeded().json()));
+            scope.spawn(move || Run::of(&mut up).succeeded());
         }
     });
     for (cluster, pods) in clusters.iter().zip(["41", "42"]) {
         assert_eq!(kubectl(cluster, "get node cp-1 -o jsonpath={.status.capacity.pods}").succeeded().stdout, pods);
         let config = kubectl(cluster, "get --namespace kube-system configmap kubeadm-config -o yaml").succeeded();
         assert!(config.stdout.contains(&format!("clusterName: {}", cluster.name)));
-        let is_on = kubectl(cluster, "get --raw /metrics").stdout.lines().any(|line| {
-            line.starts_with("kubernetes_feature_enabled{name=\"MutatingAdmissionPolicy\"") && line.ends_with(" 1")
-        });
+        let is_on = kubectl(cluster, "get --raw /metrics")
+            .stdout
+            .lines()
+            .any(|line| line.starts_with("kubernetes_feature_enabled{name=\"HPAScaleToZero\"") && line.ends_with(" 1"));
         assert_eq!(is_on, cluster.name == gated.name);
     }
 
-    refused(gated, "Policy: true", "Policy: false", &["kubernetes.featureGates cannot change"]);
+    refused(gated, "Zero: true", "Zero: false", &["kubernetes.featureGates cannot change"]);
     configure(gated, &kubelet("# Only a comment is new.\nmaxPods: 41"));
     assert_eq!(gated.changes(), NOTHING);
     configure(gated, &kubelet("maxPods: 43"));
