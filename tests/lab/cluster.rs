@@ -113,6 +113,7 @@ fn down_leaves_nothing(cluster: &Cluster) {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn control_planes_behind_a_jump_host_join_and_are_left_as_plain_hosts() {
     let hosts = Hosts::new(&(pool("a", "fedora-42", "") + &pool("b", "opensuse-leap-15", "")));
     let (a, b) = (hosts.address("a-1"), hosts.address("b-1"));

@@ -15,7 +15,7 @@ fn three_control_planes_come_up_with_no_hairpin_and_the_api_answers_with_one_sto
     let without =
         std::fs::read_to_string(cluster.path("sheerleg.yaml")).unwrap().replace(&haproxy_repository("lb"), "");
     std::fs::write(cluster.path("sheerleg.yaml"), without).unwrap();
-    refused(&cluster, &infra, "", &["what stands before the control planes cannot change", "the infra node at"]);
+    refused(&cluster, &infra, "", &["what stands before the control planes cannot change", "it was an infra node"]);
     the_api_outlives_the_first_control_plane(&cluster);
 }
 

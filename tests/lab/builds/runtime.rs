@@ -25,6 +25,7 @@ fn running(cluster: &Cluster, unit: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn containerd_is_built_from_a_tag_a_commit_and_a_moving_branch_and_gives_way_to_its_package() {
     let (cluster, nodes) = machine();
     let server = Server::start(&cluster, NODE);

@@ -21,6 +21,7 @@ fn step(job: &Job, step: &str) -> Command {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn the_action_leaves_holodecks_files_and_tears_down_without_the_workspace_or_the_state() {
     let hosts = host();
     let kubernetes = "kubernetes: {install: true, version: v1.34.3, kubeConfig: /proc/nowhere}";

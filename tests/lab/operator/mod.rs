@@ -11,6 +11,7 @@ use crate::support::{Hosts, Run, changes, pool};
 const LEAVING: &str = "/var/lib/sheerleg/driver-leaving";
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn zypper_and_apt_remove_the_hosts_driver_and_one_that_is_in_use_is_left_for_the_reboot() {
     let systems = [("suse", "opensuse-leap-15"), ("debian", "debian-12")];
     let hosts = Hosts::new(&systems.map(|(name, os)| pool(name, os, "")).concat());

@@ -52,6 +52,7 @@ fn a_tarball_with_another_checksum_an_unknown_key_and_an_early_join_are_refused(
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn preflight_warns_of_firewalld_with_canal_and_of_drop_ins_and_refuses_what_is_in_the_way() {
     let hosts = Hosts::new(&pool("node", "debian-12", "").replace("debian-12:", "debian-12-firewalls:"));
     let (cluster, sh) = (hosts.cluster(""), |line: &str| hosts.sh("node-1", line));

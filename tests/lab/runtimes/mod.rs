@@ -22,6 +22,7 @@ fn converge_twice(nodes: &str) -> Cluster {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn rocky_amazon_linux_and_fedora_converge_twice_on_each_runtime() {
     let systems = [("rocky", "rocky-9"), ("amazon", "amazon-linux-2023"), ("fedora", "fedora-42")];
     let cluster = converge_twice(&systems.map(|(name, os)| pools(name, os, &RUNTIMES)).concat());
