@@ -16,6 +16,11 @@ fn on_aws(body: &str) -> Cluster {
     Cluster::new(&format!("provider: {{aws: {{allowFrom: {CALLER}}}}}\n{body}"))
 }
 
+/// For under an Environment's key `sheerleg`.
+fn indented_mirrors() -> String {
+    mirrors().lines().map(|line| format!("  {line}\n")).collect()
+}
+
 fn up(cloud: &Cloud, cluster: &Cluster) -> Value {
     cloud.run(cluster, &["up", "--yes", "-o", "json"]).succeeded().json()
 }
@@ -29,7 +34,7 @@ fn holodecks_file_ends_verified_and_leaves_nothing(os: &str, user: &str) {
     let key = cluster.path("key");
     Run::of(lab(&["run", "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key)).succeeded();
     cloud.ask(&format!("ec2.import_key_pair(KeyName='team', PublicKeyMaterial=open('{}.pub').read())", key.display()));
-    let mirrors: String = mirrors().lines().map(|line| format!("  {line}\n")).collect();
+    let mirrors = indented_mirrors();
     let file = format!(
         "apiVersion: holodeck.nvidia.com/v1alpha1
 kind: Environment
@@ -126,5 +131,37 @@ fn the_end_to_end_suite_passes_for_each_os_and_runtime() {
     // The lab runs no Kubernetes on Docker or on its stand-in for CRI-O.
     let run = Run::of(suite.env("E2E_KUBERNETES", "")).succeeded();
     assert_eq!(run.stdout.lines().filter(|line| line.starts_with("passed ")).count(), 9, "{}", run.stdout);
+    assert_eq!(cloud.contents(), before);
+}
+
+#[test]
+#[ignore = "slow: make test-all"]
+fn holodecks_verbs_make_a_machine_then_set_it_up_and_delete_it() {
+    let (cloud, cluster) = (Cloud::start(), Cluster::new(""));
+    let name = cluster.name.as_str();
+    let mirrors = indented_mirrors();
+    let file = format!(
+        "apiVersion: holodeck.nvidia.com/v1alpha1\nkind: Environment\nmetadata: {{name: {name}}}
+spec:
+  provider: aws
+  instance: {{type: m5.large, region: {REGION}, os: rocky-9}}
+  containerRuntime: {{install: true, name: containerd}}
+sheerleg:\n{mirrors}"
+    );
+    std::fs::write(cluster.path("env.yaml"), file).unwrap();
+    let before = cloud.contents();
+    let holodeck = |line: &str| {
+        let words: Vec<&str> = line.split(' ').collect();
+        Run::of(cloud.reached_by(cluster.command(&words)).env("HOME", cluster.path("user")))
+    };
+
+    holodeck("create -f env.yaml").succeeded();
+    assert_eq!(holodeck(&format!("ssh {name} -- test -e /usr/bin/containerd")).code, 1);
+    holodeck("create -f env.yaml --provision").succeeded();
+    holodeck(&format!("ssh {name} -- test -e /usr/bin/containerd")).succeeded();
+    holodeck(&format!("update {name} -l team=ml")).succeeded();
+    let tagged = "print(len(ec2.describe_instances(Filters=[{'Name': 'tag:team', 'Values': ['ml']}])['Reservations']))";
+    assert_eq!(cloud.ask(tagged), "1");
+    holodeck(&format!("delete {name}")).succeeded();
     assert_eq!(cloud.contents(), before);
 }
