@@ -30,6 +30,7 @@ fn rocky_converges_twice_on_each_runtime() {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn amazon_linux_converges_twice_on_each_runtime() {
     converges_twice_on_each_runtime("amazon-linux-2023");
 }

@@ -9,7 +9,7 @@ pub struct Ports {
     last: u16,
 }
 
-const fn tcp(first: u16, last: u16) -> Ports {
+pub const fn tcp(first: u16, last: u16) -> Ports {
     Ports { protocol: "tcp", first, last }
 }
 

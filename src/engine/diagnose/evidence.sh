@@ -73,7 +73,7 @@ case $1 in
       grep -E 'nvidia|cuda|dkms|container|docker|cri-|runc|crun|kube|rke2|^kernel|^linux-(image|headers)|selinux' | sort
     ;;
   services.txt)
-    for unit in containerd docker cri-docker crio kubelet rke2-server rke2-agent nvidia-persistenced nvidia-fabricmanager; do
+    for unit in containerd docker cri-docker crio kubelet rke2-server rke2-agent haproxy nvidia-persistenced nvidia-fabricmanager; do
       if enabled=$(systemctl is-enabled "$unit" 2>/dev/null) || [ "${enabled:-not-found}" != not-found ]; then
         echo "$unit $enabled $(systemctl is-active "$unit")"
       fi
@@ -106,6 +106,7 @@ case $1 in
     journal containerd docker cri-docker crio snap.microk8s.daemon-containerd
     show 300 /var/lib/rancher/rke2/agent/containerd/containerd.log
     ;;
+  haproxy.log) journal haproxy ;;
   rke2.log) journal rke2-server rke2-agent ;;
   kubelet.log)
     journal kubelet snap.microk8s.daemon-kubelite

@@ -26,6 +26,7 @@ const OF_A_NODE: &[&str] = &[
     "network.txt",
     "configs.txt",
     "runtime.log",
+    "haproxy.log",
     "rke2.log",
     "kubelet.log",
     "control-plane.log",

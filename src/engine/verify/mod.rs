@@ -20,13 +20,14 @@ impl Engine<'_> {
             Some(_) => Some(self.reach_api(&self.control_plane().await?, GLANCE).await?),
             None => None,
         };
-        // Only a machine knows whether it has a GPU.
+        // Only a machine knows whether it has a GPU, and Kubernetes knows nothing of infra and etcd nodes.
         let mut members = Vec::new();
-        if access.is_none() || self.spec.pools.iter().any(|pool| pool.gpu.is_some()) {
+        if access.is_none() || self.spec.pools.iter().any(|pool| pool.gpu.is_some() || !pool.role.is_member()) {
             let survey = self.provider.survey(&self.nodes, self.work.parallel).await?;
             members = self.meet(survey.machines, Purpose::Looking).await;
         }
-        let machines = if access.is_none() { self.check_machines(&members) } else { Vec::new() };
+        let unseen = members.iter().filter(|member| access.is_none() || !member.node.pool.role.is_member());
+        let machines = self.check_machines(&unseen.collect::<Vec<_>>());
         let rest = self.verify_members(&members, access.as_ref()).await.into_iter().flat_map(|found| found.checks);
         Ok(Verification { checks: machines.into_iter().chain(rest).collect() })
     }
@@ -60,9 +61,9 @@ impl Engine<'_> {
         Some(bare::check(&link.host, &node, &self.spec.mirrors).await)
     }
 
-    /// Without Kubernetes, nothing else says that the nodes are there.
-    fn check_machines(&self, members: &[Member]) -> Vec<Check> {
-        let fault = |member: &Member| {
+    /// Outside Kubernetes, nothing else says that a node is there.
+    fn check_machines(&self, members: &[&Member]) -> Vec<Check> {
+        let fault = |member: &&Member| {
             let owner = member.facts.as_ref().and_then(|facts| facts.owner.as_ref());
             let state = match (&member.failure, &member.link) {
                 (Some(failure), _) => return Some(failure.clone()),
@@ -73,7 +74,7 @@ impl Engine<'_> {
             Some(Failure::new(format!("the machine {state}")).on(&member.node.name).cure("run `sheerleg up`"))
         };
         let failed: Vec<_> = members.iter().filter_map(fault).map(|failure| Check::failed(MACHINES, failure)).collect();
-        if failed.is_empty() {
+        if failed.is_empty() && !members.is_empty() {
             vec![Check::passed(MACHINES, format!("{0} of {0} answer", members.len()))]
         } else {
             failed

@@ -8,7 +8,7 @@ use std::time::Duration;
 pub use frontends::listening_ports;
 
 use super::{Site, Wants, security};
-use crate::catalog::security::ports::Ports;
+use crate::catalog::security::ports::{Ports, tcp};
 use crate::host::facts::availability::AVAILABILITY;
 use crate::host::resources::{Command, File, Package, Service};
 use crate::host::{FAIL, Facts, Library, Script};
@@ -58,7 +58,7 @@ pub(super) fn host(wants: &mut Wants, site: &Site, node: &Node, facts: &Facts) {
 
 /// What it listens on.
 pub(super) fn ports(spec: &Spec) -> Vec<Ports> {
-    frontends::of(spec).iter().map(|frontend| frontend.opening).collect()
+    listening_ports(spec).into_iter().map(|port| tcp(port, port)).collect()
 }
 
 /// The package stays, stopped, with the configuration that it had.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::merge::merge;
 use super::{CONFIG, PKI, config, pki};
-use crate::catalog::security::ports::{KUBEADM_CONTROL_PLANE, Ports};
+use crate::catalog::security::ports::{Ports, tcp};
 use crate::host::facts::availability::AVAILABILITY;
 use crate::host::resources::{Command, File, Import, Resource, Service};
 use crate::host::{After, FAIL, Facts, Library, Script, Step};
@@ -19,7 +19,7 @@ const ETCD: Library = include_str!("etcd.sh");
 
 pub const CLIENT_PORT: u16 = 2379;
 pub const PEER_PORT: u16 = 2380;
-pub const PORTS: &[Ports] = &[KUBEADM_CONTROL_PLANE[1]];
+pub const PORTS: &[Ports] = &[tcp(CLIENT_PORT, PEER_PORT)];
 
 /// The step after which the member serves, with a quorum.
 const IS_UP: &str = "etcd/healthy";

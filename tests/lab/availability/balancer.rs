@@ -10,6 +10,7 @@ use crate::support::{Cluster, Run, in_lab, pool};
 fn three_control_planes_come_up_with_no_hairpin_and_the_api_answers_with_one_stopped() {
     let cluster = built_while_the_balancer_passes_nothing();
     assert_eq!(cluster.changes(), NOTHING);
+    assert!(cluster.run(&["verify"]).succeeded().stdout.contains("machines: 1 of 1 answer"));
     the_way_through_the_balancer_is_really_shut_for_a_control_plane(&cluster);
     let infra = pool("lb", "rocky-9", ", role: infra");
     let without =
@@ -17,6 +18,10 @@ fn three_control_planes_come_up_with_no_hairpin_and_the_api_answers_with_one_sto
     std::fs::write(cluster.path("sheerleg.yaml"), without).unwrap();
     refused(&cluster, &infra, "", &["what stands before the control planes cannot change", "it was an infra node"]);
     the_api_outlives_the_first_control_plane(&cluster);
+
+    cluster.sh("lb-1", "systemctl stop haproxy");
+    let diagnosis = cluster.run(&["diagnose"]).stdout;
+    assert!(diagnosis.contains("lb-1: a service is not running"), "{diagnosis}");
 }
 
 #[test]

@@ -92,6 +92,7 @@ fn a_half_built_locked_and_partly_dead_cluster_is_diagnosed_and_not_changed() {
 
 /// The hooks spill every secret into their output and into a journal that `diagnose` reads.
 #[test]
+#[ignore = "slow: make test-all"]
 fn no_join_token_or_other_secret_reaches_a_log_the_output_or_the_archive() {
     let hosts = Hosts::new(&pool("host", "rocky-9", ""));
     hosts.sh(

@@ -4,6 +4,7 @@ use super::Rig;
 use crate::support::{Hosts, pool};
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn headers_are_those_of_the_running_kernel_and_a_failed_build_shows_its_log() {
     let rig = Rig::new(&["rocky-9"]);
     let up = || rig.ask_for("{branch: 580}").run(&["up", "--yes"]);

@@ -20,6 +20,7 @@ fn every_family_gets_its_branch_with_open_modules_and_without_nouveau() {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn a_pinned_version_is_the_one_installed_is_held_and_gives_way_to_another_branch() {
     let rig = Rig::new(&["rocky-9", "debian-12"]);
     rig.converge("{version: 580.65.06}");

@@ -29,6 +29,7 @@ fn an_unregistered_sles_host_or_a_missing_module_is_found_in_preflight_and_the_n
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn a_tarball_with_another_checksum_an_unknown_key_and_an_early_join_are_refused() {
     let hosts = Hosts::new(&pool("node", "debian-12", ""));
     let (cluster, sh) = (hosts.cluster(""), |line: &str| hosts.sh("node-1", line));

@@ -68,6 +68,7 @@ fn sorted(words: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn with_firewalld_running_pods_and_dns_cross_nodes_since_forwarding_is_allowed() {
     let hosts = hosts(2);
     let settings = "firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones";
