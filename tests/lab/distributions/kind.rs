@@ -44,6 +44,7 @@ fn run_steps(hosts: &Hosts, cluster: &Cluster) -> Run {
 }
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn kind_makes_a_node_with_our_name_ranges_mirrors_and_nvidia_handler_once_and_down_deletes_it() {
     let hosts = host();
     let nodes = format!("nodes: [{{name: gpu, os: debian-12, hosts: [{}]}}]\n", hosts.address(HOST));

@@ -3,6 +3,7 @@
 use super::Rig;
 
 #[test]
+#[ignore = "slow: make test-all"]
 fn every_family_gets_its_branch_with_open_modules_and_without_nouveau() {
     let rig = Rig::new(&["amazon-linux-2023", "fedora-42", "opensuse-leap-15", "debian-12"]);
     rig.sh("debian", "mkdir /sys/module/nouveau");
